@@ -19,6 +19,7 @@ from benchmarks import (
     partition,
     placement,
     products,
+    profiling,
     programs,
     reading,
     recorded,
@@ -113,10 +114,14 @@ def main():
     )
     parser.add_argument("--device", help="cpu, cuda or cuda:N")
     parser.add_argument("--json", type=Path, default=Path("benchmarks/results/latest.json"))
+    parser.add_argument(
+        "--profile", action="store_true", help="on a GPU, print each row's kernels above it"
+    )
     options = parser.parse_args()
     if unknown := set(options.works) - set(known):
         parser.error(f"unknown work {', '.join(unknown)}: choose from {', '.join(known)}")
     backend = backend_for(options.device)
+    profiling.enabled = options.profile and backend.name != "cpu"
     print(f"gblas {gb.__version__} on {backend.name} ({backend.hardware})")
     print(LINE.format(*HEADER))
     report = {"version": gb.__version__, "hardware": backend.hardware, "rows": []}

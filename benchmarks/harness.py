@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 import gblas as gb
-from benchmarks import graphs, recorded
+from benchmarks import graphs, profiling, recorded
 from gblas.backends.devices import backend_for
 from gblas.backends.tuning import tuned
 
@@ -41,6 +41,9 @@ def timed(backend, call, arguments, warm_ups):
         backend.synchronize()
         times.append(1e3 * (time.perf_counter() - started))
         del result
+    if profiling.enabled:
+        with profiling.kernels_printed(backend):
+            call(arguments[0])
     return statistics.median(times[warm_ups:])
 
 

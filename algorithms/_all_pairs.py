@@ -1,4 +1,4 @@
-"""The three methods behind `apsp`, and the choice between them."""
+"""The methods behind `apsp`, and the choice between them."""
 
 from __future__ import annotations
 
@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gblas.algorithms import _elimination
 from gblas.algorithms._bfs import bfs
 from gblas.algorithms._lengths import Lengths
-from gblas.ops import closure, lanes, merge
+from gblas.ops import closure, forms, lanes, merge
 from gblas.ops.arrays import Arrays
 from gblas.ops.entries import View
 from gblas.ops.matrix import Matrix
@@ -29,6 +30,10 @@ _CLOSURES = {"floyd_warshall": closure.floyd_warshall, "squaring": closure.repea
 _METHODS = (*_CLOSURES, "johnson")
 _MOST_SLOTS = 1 << 23  # a batch's distances then stay in a GPU's cache
 _EDGES_PER_VISIT = 4  # what queueing and writing a vertex cost a search, in edges
+_UPDATES_PER_EDGE = 8  # of a product with a dense matrix, while a search takes one edge
+# Finding a core takes as long as a closure of this side, times the backend's `dense_speedup`.
+_LEAST_CORE_PER_SPEEDUP = 12
+_SQUARES_FOR_CORE = 6  # the most dense matrices of the graph's size that widening holds at once
 
 
 class Job(NamedTuple):
@@ -82,8 +87,13 @@ def distances(job: Job, method: str | None) -> Matrix:
     size = places.side
     needed = (2 if method == "squaring" else 1) * size**2 * (dtype or FLOAT64).itemsize
     if method is None:
-        faster = dtype is not None and needed < room and _closure_is_faster(job, size, dtype)
-        if not faster:
+        if dtype is None:
+            return _johnson(job)(job)
+        searches = _search_cost(job)
+        closing = _closure_cost(job, size, dtype) if needed < room else np.inf
+        if (found := _through_core(job, size, dtype, room, min(searches, closing))) is not None:
+            return found
+        if searches <= closing:
             return _johnson(job)(job)
         method = "floyd_warshall"
     if dtype is None:
@@ -129,10 +139,35 @@ def _closure_type(job: Job) -> np.dtype | None:
     return next(exact, None)
 
 
-def _closure_is_faster(job: Job, side: int, dtype: np.dtype) -> bool:
+def _search_cost(job: Job) -> float:
+    """Costs are in edges of a search."""
     matrix = job.lengths.matrix
-    size, speedup = matrix.shape[0], Arrays(matrix).backend.dense_speedup * 4 / dtype.itemsize
-    return side**3 < speedup * job.sources.size * (matrix.nnz + _EDGES_PER_VISIT * size)
+    return job.sources.size * (matrix.nnz + _EDGES_PER_VISIT * matrix.shape[0])
+
+
+def _closure_cost(job: Job, side: int, dtype: np.dtype) -> float:
+    return side**3 * dtype.itemsize / (4 * job.lengths.matrix._backend.dense_speedup)
+
+
+def _through_core(job: Job, side: int, dtype: np.dtype, room: int, rival: float) -> Matrix | None:
+    """None where that does not apply, or costs more than `rival`."""
+    matrix, arrays = job.lengths.matrix, Arrays(job.lengths.matrix)
+    least = _LEAST_CORE_PER_SPEEDUP * arrays.backend.dense_speedup
+    cells = max(matrix.shape[0], job.sources.size, job.targets.size) ** 2
+    fits = cells < 2**31 and _SQUARES_FOR_CORE * cells * (dtype.itemsize + 1) < room
+    plain = job.lengths.least >= 0 and not job.may_overflow and arrays.backend.budget is None
+    if not (fits and plain and job.targets.size and rival > _closure_cost(job, least, dtype)):
+        return None
+    layers, core = _elimination.reduced(matrix.astype(dtype), side, least)
+    widening = sum(layer.work for layer in layers) / _UPDATES_PER_EDGE
+    if not layers or widening + _closure_cost(job, core.shape[0], dtype) > rival:
+        return None
+    everyone = np.arange(core.shape[0], dtype=INT32)
+    within = Job(Lengths(core, 0, job.reach), dtype.type(0), everyone, everyone)
+    closed = _by_closure(within, _places_in_square(core), closure.floyd_warshall, dtype)
+    found = _elimination.widened(layers, closed, arrays.of(job.sources), arrays.of(job.targets))
+    typed = forms.as_type(arrays.backend, arrays.cells_of(found), job.zero.dtype)
+    return Matrix._of(arrays.dense(typed, found.shape))  # type: ignore[arg-type]
 
 
 def _places_in_square(matrix: Matrix) -> _Places:

@@ -10,7 +10,7 @@ from gblas.backends.base import Function
 from gblas.backends.storage import Array, Bitmap, Block
 from gblas.ops import forms, lanes
 from gblas.ops.edges import EdgeStep, multiplying, pull
-from gblas.ops.entries import Cells, View
+from gblas.ops.entries import Cells, View, row_major
 from gblas.ops.hashing import hashed
 from gblas.ops.matrix import Matrix
 from gblas.ops.transfer import gather
@@ -58,6 +58,10 @@ class Arrays:
     def cells(self, vector: Vector) -> Bitmap:
         """To be read only."""
         return forms.as_bitmap(self.backend, vector._share())
+
+    def cells_of(self, dense: Matrix) -> Bitmap:
+        """Row after row. To be written only while nothing else has the matrix."""
+        return row_major(self.backend, dense._view.block())  # type: ignore[arg-type]
 
     def sample(self, values: Values, size: int) -> np.ndarray:
         """On the host, up to a thousand of the `size` values, from all over."""

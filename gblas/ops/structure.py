@@ -11,9 +11,11 @@ from gblas.backends.storage import Array, Bitmap, Pattern, offset_type
 from gblas.ops import merge
 from gblas.ops.edges import EdgeStep, pull
 from gblas.ops.entries import Entries, View
+from gblas.ops.extraction import extracted
 from gblas.ops.matrix import Matrix
 from gblas.ops.matrix_product import masked_total
-from gblas.ops.transfer import element, gather
+from gblas.ops.positions import Positions
+from gblas.ops.transfer import cast, element, gather
 from gblas.semirings import Semiring, plus_times
 from gblas.semirings._symbols import where
 from gblas.semirings._tracing import Closure
@@ -122,6 +124,28 @@ def induced(matrix: Matrix, vertices: Array) -> Matrix:
 
 def _start_of_listed(k: Any, offsets: Any, rows: Any, count: Any, entries: Any) -> Any:
     return offsets[rows[k]] if k < count else entries.astype(offsets.dtype)
+
+
+def in_rows(matrix: Matrix, rows: Array) -> Matrix:
+    """The listed rows, which may come in any order and repeat."""
+    backend, (height, width) = matrix._backend, matrix.shape
+    listed, everything = Positions(backend, height, rows), Positions(backend, width, range(width))
+    return Matrix._of(extracted(View(matrix._view.rows()), listed, everything))
+
+
+def of_rows(backend: Backend, shape: tuple[int, int], length: Closure, entry: Closure) -> Matrix:
+    """Rows of `length(row)` entries. `entry(row, index)` is (column, value), by rising column."""
+    starts = backend.scan(shape[0], INT64, length)
+    count = int(element(backend, starts, shape[0]))
+    columns, values = backend.map(count, _entry_in_row, starts, shape[0], entry).fields
+    offsets = cast(backend, starts, starts.size, offset_type(count))
+    return Matrix._of(View(Entries(Pattern(backend, shape, offsets, columns), values)))
+
+
+def _entry_in_row(k: Any, starts: Any, rows: Any, entry: Closure) -> Any:
+    row = starts.search(k + 1, 1, rows) - 1
+    column, value = entry(row, k - starts[row])
+    return column.astype(INT32), value
 
 
 def one_in_each_row(like: Matrix, columns: Array) -> Matrix:

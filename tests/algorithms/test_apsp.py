@@ -1,4 +1,5 @@
 from itertools import pairwise
+from unittest import mock
 
 import networkx as nx
 import numpy as np
@@ -7,8 +8,10 @@ from scipy.sparse import csgraph
 
 import gblas as gb
 from gblas import algorithms as alg
+from gblas.algorithms import _all_pairs, _elimination
 from gblas.backends.base import CLOSURE_SIDE
 from gblas.backends.devices import backend_for
+from gblas.ops import closure
 from tests.algorithms.samples import edgeless, simple, twins, untidy
 from tests.spec import entries, matrix_of, path_graph, random_matrix, scipy_of
 
@@ -260,3 +263,41 @@ def test_later_writes_leave_a_result_as_it_was(cpu):
     assert pairs.parents.get(0, 1) == 2
     assert pairs.distances[0, 1] == next(blocks).distances[0, 1] == 3
     assert pairs.sources.tolist() == pairs.targets.tolist() == [0, 1, 2]
+
+
+def prefer_a_core(monkeypatch):
+    monkeypatch.setattr(_all_pairs, "_LEAST_CORE_PER_SPEEDUP", 0)
+    monkeypatch.setattr(_all_pairs, "_UPDATES_PER_EDGE", np.inf)
+    monkeypatch.setattr(_all_pairs, "_search_cost", lambda job: np.inf)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i8"])
+def test_through_a_core(device, monkeypatch, dtype):
+    prefer_a_core(monkeypatch)
+    depths, widened = [], _elimination.widened
+    monkeypatch.setattr(
+        _elimination,
+        "widened",
+        lambda layers, *rest: depths.append(len(layers)) or widened(layers, *rest),
+    )
+    edges, sources, targets = random_matrix(8, (50, 50), 110, 0, 9), [7, 2, 7, 49], [5, 7, 5]
+    A, expected = matrix_of(edges | {(4, 4): 3}, (50, 50), dtype), by_scipy(edges, 50)
+    assert alg.apsp(A).distances.dtype == dtype
+    np.testing.assert_array_equal(cells(alg.apsp(A)), expected)
+    np.testing.assert_array_equal(cells(alg.apsp(A.T)), expected.T)
+    part = alg.apsp(A, sources=sources, targets=targets)
+    np.testing.assert_array_equal(cells(part), expected[np.ix_(sources, targets)])
+    np.testing.assert_array_equal(cells(alg.apsp(A, sources=3, targets=3)), [[0]])
+    hops = by_scipy(dict.fromkeys(edges, 1), 50)
+    np.testing.assert_array_equal(cells(alg.apsp(A, weight=None)), hops)
+    assert len(depths) == 6
+    assert min(depths) > 1
+
+
+@pytest.mark.parametrize(("family", "scale"), [("kronecker", 11), ("road", 12)])
+def test_a_large_sparse_graph_goes_through_a_core(cpu, family, scale):
+    A = getattr(gb.generators, family)(scale)
+    with mock.patch.object(closure, "floyd_warshall", wraps=closure.floyd_warshall) as close:
+        found, some = alg.apsp(A).distances.to_numpy(), np.arange(0, A.shape[0], 37)
+    np.testing.assert_array_equal(found[some], csgraph.dijkstra(A.to_scipy(), indices=some))
+    assert close.call_args.args[1].shape[0] < A.shape[0] / 2

@@ -15,7 +15,7 @@ import gblas as gb
 from gblas import algorithms as alg
 from gblas import semirings as sr
 from tests.algorithms.samples import by_label, simple, twins
-from tests.algorithms.test_apsp import METHODS
+from tests.algorithms.test_apsp import METHODS, prefer_a_core
 from tests.algorithms.test_betweenness import check_closeness, check_edges, check_vertices
 from tests.algorithms.test_triangles import graphalytics_clustering
 
@@ -52,6 +52,16 @@ def test_apsp(device):
                 continue
             expected = csgraph.bellman_ford(nx.to_scipy_sparse_array(arcs, dtype=float))
             assert alg.apsp(graph, method=method).distances.to_numpy().tolist() == expected.tolist()
+
+
+def test_apsp_through_a_core(device, monkeypatch):
+    prefer_a_core(monkeypatch)
+    for seed in SEEDS:
+        with drawn(seed, (0, 1, 2, 3, 5, 8)) as (random, graph, twin):
+            expected = csgraph.dijkstra(nx.to_scipy_sparse_array(arcs_of(twin), dtype=float))
+            sources, targets = (random.integers(len(twin), size=len(twin)) for _ in range(2))
+            found = alg.apsp(graph, sources=sources, targets=targets).distances.to_numpy()
+            assert found.tolist() == expected[np.ix_(sources, targets)].tolist()
 
 
 def test_widest_paths(device):

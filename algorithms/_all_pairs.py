@@ -89,8 +89,8 @@ def distances(job: Job, method: str | None) -> Matrix:
     if method is None:
         if dtype is None:
             return _johnson(job)(job)
-        searches = _search_cost(job)
-        closing = _closure_cost(job, size, dtype) if needed < room else np.inf
+        searches = search_cost(job)
+        closing = closure_cost(job, size, dtype) if needed < room else np.inf
         if (found := _through_core(job, size, dtype, room, min(searches, closing))) is not None:
             return found
         if searches <= closing:
@@ -139,13 +139,13 @@ def _closure_type(job: Job) -> np.dtype | None:
     return next(exact, None)
 
 
-def _search_cost(job: Job) -> float:
+def search_cost(job: Job) -> float:
     """Costs are in edges of a search."""
     matrix = job.lengths.matrix
     return job.sources.size * (matrix.nnz + _EDGES_PER_VISIT * matrix.shape[0])
 
 
-def _closure_cost(job: Job, side: int, dtype: np.dtype) -> float:
+def closure_cost(job: Job, side: int, dtype: np.dtype) -> float:
     return side**3 * dtype.itemsize / (4 * job.lengths.matrix._backend.dense_speedup)
 
 
@@ -156,11 +156,11 @@ def _through_core(job: Job, side: int, dtype: np.dtype, room: int, rival: float)
     cells = max(matrix.shape[0], job.sources.size, job.targets.size) ** 2
     fits = cells < 2**31 and _SQUARES_FOR_CORE * cells * (dtype.itemsize + 1) < room
     plain = job.lengths.least >= 0 and not job.may_overflow and arrays.backend.budget is None
-    if not (fits and plain and job.targets.size and rival > _closure_cost(job, least, dtype)):
+    if not (fits and plain and job.targets.size and rival > closure_cost(job, least, dtype)):
         return None
     layers, core = _elimination.reduced(matrix.astype(dtype), side, least)
     widening = sum(layer.work for layer in layers) / _UPDATES_PER_EDGE
-    if not layers or widening + _closure_cost(job, core.shape[0], dtype) > rival:
+    if not layers or widening + closure_cost(job, core.shape[0], dtype) > rival:
         return None
     everyone = np.arange(core.shape[0], dtype=INT32)
     within = Job(Lengths(core, 0, job.reach), dtype.type(0), everyone, everyone)

@@ -166,7 +166,8 @@ def _between_all(
     lengths, everyone = _problem(csgraph, directed, None, unweighted)
     output, backend, size = Output(csgraph), lengths.matrix._backend, everyone.size
     job = _all_pairs.Job(lengths, ZERO, everyone, everyone)
-    if not with_predecessors and (always or _all_pairs._closure_is_faster(job, size, FLOAT64)):
+    closure_is_faster = _all_pairs.closure_cost(job, size, FLOAT64) < _all_pairs.search_cost(job)
+    if not with_predecessors and (always or closure_is_faster):
         with suppress(MemoryError):
             cells = _closed(lengths.matrix)
             if lengths.least >= 0 or not backend.reduce(max, size, _is_on_a_cycle, cells, size):

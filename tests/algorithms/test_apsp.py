@@ -268,7 +268,7 @@ def test_later_writes_leave_a_result_as_it_was(cpu):
 def prefer_a_core(monkeypatch):
     monkeypatch.setattr(_all_pairs, "_LEAST_CORE_PER_SPEEDUP", 0)
     monkeypatch.setattr(_all_pairs, "_UPDATES_PER_EDGE", np.inf)
-    monkeypatch.setattr(_all_pairs, "_search_cost", lambda job: np.inf)
+    monkeypatch.setattr(_all_pairs, "search_cost", lambda job: np.inf)
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8", "i8"])

@@ -9,6 +9,7 @@ import numpy as np
 from gblas.backends.base import Backend, Function
 from gblas.backends.storage import LARGEST_DIMENSION, Array, Bitmap, Sparse
 from gblas.backends.tuning import tuning
+from gblas.ops.bit_levels import WORD, BitLevels, bit_levels
 from gblas.ops.matrix import Matrix
 from gblas.ops.solution import solve
 from gblas.ops.vector import Vector
@@ -20,6 +21,7 @@ _BYTES_PER_SLOT = 128  # values, queues and a sweep's sorted schedule, with room
 _EDGES_PER_SLOT = 64  # a queue or a schedule also takes a slot for this many edges
 # From here on, a search that can pull beats sharing the launch and the barriers between sources.
 _ALONE_FROM_DEGREE = 8
+_BITS_FROM_LANES = 16  # fewer searches cost less one at a time than a few passes over the edges
 _LANES_AT_A_TIME = 16
 
 
@@ -42,7 +44,10 @@ def one_seed_a_lane(matrix: Matrix, sources: np.ndarray, value: Values) -> Vecto
 
 
 def distances_from_each(lengths: Matrix, sources: np.ndarray, zero: Values) -> Bitmap:
-    """Shortest paths over lengths that are not negative, with a lane for each source."""
+    """Shortest paths over lengths that are not negative, with a lane for each source.
+
+    An int32 `zero` says that every length is 1.
+    """
     backend, size, lanes = lengths._view.backend, lengths.shape[0], sources.size
     wide = lengths.nnz >= max(_ALONE_FROM_DEGREE * size, tuning.searches_alone_from)
     if not (wide and lengths._view.is_iso):
@@ -50,7 +55,8 @@ def distances_from_each(lengths: Matrix, sources: np.ndarray, zero: Values) -> B
     result = Bitmap(
         size * lanes, backend.empty(size * lanes, zero.dtype), backend.empty(size * lanes, BOOL)
     )
-    for first in range(0, lanes, _LANES_AT_A_TIME):  # together, so that whole sectors are written
+    done = _fill_by_bits(result, lengths, sources) if zero.dtype == INT32 else 0
+    for first in range(done, lanes, _LANES_AT_A_TIME):  # together, to write whole sectors
         found = tuple(
             solve(one_seed_a_lane(lengths, source, zero), lengths, min_plus).cells
             for source in sources[first : first + _LANES_AT_A_TIME, None]
@@ -58,6 +64,23 @@ def distances_from_each(lengths: Matrix, sources: np.ndarray, zero: Values) -> B
         padded = found + found[-1:] * (_LANES_AT_A_TIME - len(found))  # one kernel for any count
         backend.scatter(result[1:], size * _LANES_AT_A_TIME, _interleaved, padded, first, lanes)
     return result
+
+
+def _fill_by_bits(result: Bitmap, hops: Matrix, sources: np.ndarray) -> int:
+    """How many of the first lanes now have their levels."""
+    done, lanes = 0, sources.size
+    while lanes - done >= _BITS_FROM_LANES:
+        found = bit_levels(hops._view, sources[done : done + WORD])
+        if found is None:
+            break
+        hops._backend.scatter(result[1:], hops.shape[0] * WORD, _from_bits, found, done, lanes)
+        done = min(lanes, done + WORD)
+    return done
+
+
+def _from_bits(k: Any, found: BitLevels, first: Any, lanes: Any) -> Any:
+    vertex, bit = k // WORD, k % WORD
+    return (vertex * lanes + first + bit, *found.at(vertex, bit)) if first + bit < lanes else None
 
 
 def _interleaved(k: Any, found: tuple[Bitmap, ...], first: Any, lanes: Any) -> Any:

@@ -1,5 +1,7 @@
 """Betweenness of vertices and edges, and closeness, which shares their sources and weights."""
 
+from unittest import mock
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ import pytest
 import gblas as gb
 from gblas import algorithms as alg
 from gblas.algorithms import _path_counts
+from gblas.ops import lanes
 from tests.algorithms.samples import by_label, edgeless, simple, twins, untidy
 from tests.oracles import NETWORKX_LEAVES_EDGE_SAMPLES_UNSCALED
 from tests.spec import entries
@@ -190,3 +193,22 @@ def test_bad_input(cpu, centrality):
 def test_bad_tie_rtol(cpu, tie_rtol):
     with pytest.raises(ValueError, match="tie_rtol must be"):
         alg.betweenness(edgeless(0), tie_rtol=tie_rtol)
+
+
+def test_searches_that_share_words(device, tune):
+    """Two words of sources, and a rest that goes one at a time."""
+    tune(searches_alone_from=0)
+    graph, twin = untidy(4, size=135, count=1500)
+    with mock.patch.object(lanes, "bit_levels", wraps=lanes.bit_levels) as searches:
+        check_closeness(graph, twin, None)
+    assert [call.args[1].size for call in searches.call_args_list][:2] == [64, 64]
+    check_vertices(graph, twin, k=21, seed=0)
+
+
+@pytest.mark.parametrize("tail", [60, 61, 62, 63, 64, 65])
+def test_a_graph_too_deep_to_share_words(cpu, tune, tail):
+    tune(searches_alone_from=0)
+    twin = nx.lollipop_graph(40, tail)
+    graph = gb.Graph.from_networkx(twin)
+    for _ in range(2):
+        assert by_label(alg.closeness(graph)) == pytest.approx(nx.closeness_centrality(twin))

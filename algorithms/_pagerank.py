@@ -120,11 +120,12 @@ def _ranks(graph: GraphView, walk: _Walk, start: Any) -> Ranks:
     links, out_weight = _with_out_weights(arrays, links)
     spread = arrays.map(size, _inverse_or_zero, out_weight, dtype)
     rank = arrays.map(size, _first_rank, start, spread)
+    dead_ends = arrays.compact(size, lambda k, spread: spread[k] == 0, spread)
     for _ in in_batches(graph._backend, most if size else 0, 1, "iterations"):
-        stranded = arrays.reduce(np.add, size, _if_stranded, rank.fields[0], spread) or 0
+        # The last of the running sums stays on the device, so nothing waits for it.
+        sums = arrays.scan(dead_ends.size, FLOAT64, _rank_of_listed, rank.fields[0], dead_ends)
         arriving = arrays.pull(links.T, rank.fields[1], _carried)
-        teleporting = float(1 - damping + damping * stranded)
-        terms = (arriving, float(damping), teleporting, teleport, spread)
+        terms = (arriving, float(damping), sums[dead_ends.size :], teleport, spread)
         old, rank = rank, arrays.map(size, _next_rank, *terms)
         if tol and arrays.reduce(np.add, size, _change, old.fields[0], rank.fields[0]) < tol:
             break
@@ -234,8 +235,8 @@ def _with_share(k: Any, rank: Any, spread: Any) -> Any:
     return rank, rank * spread[k]
 
 
-def _if_stranded(k: Any, rank: Any, spread: Any) -> Any:
-    return rank[k].astype(FLOAT64) if spread[k] == 0 else None
+def _rank_of_listed(k: Any, rank: Any, vertices: Any) -> Any:
+    return rank[vertices[k]]
 
 
 def _carried(share: Any, weight: Any) -> Any:
@@ -243,10 +244,10 @@ def _carried(share: Any, weight: Any) -> Any:
 
 
 def _next_rank(
-    k: Any, arriving: Any, damping: Any, teleporting: Any, teleport: Any, spread: Any
+    k: Any, arriving: Any, damping: Any, stranded: Any, teleport: Any, spread: Any
 ) -> Any:
     followed = where(arriving.present[k], arriving.values[k], 0)
-    rank = damping * followed + teleporting * teleport[k]
+    rank = damping * followed + (1 - damping + damping * stranded[0]) * teleport[k]
     return _with_share(k, rank.astype(spread.dtype), spread)
 
 

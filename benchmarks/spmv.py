@@ -32,23 +32,22 @@ def spmv(case):
     if case.on_gpu:
         library["through gblas"] = case.time_cusparse(lambda _: product(sr.plus_times), RUNS)
     least_bytes = 8 * case.nnz + 12 * case.size
-    times = {}
     for semiring in (sr.min_plus, sr.plus_times):
         peers = {**_graphblas(case, dense, repr(semiring)), **library}
-        times[semiring] = case.time(lambda _, semiring=semiring: product(semiring), RUNS)
         has_target = case.on_gpu or (semiring is sr.min_plus and case.graphblas is not None)
         yield case.row(
             "spmv" if has_target else "",
-            times[semiring],
+            case.time(product, [semiring] * len(RUNS)),
             label=f"spmv, {semiring}",
             peers=peers,
             least_bytes=least_bytes,
         )
     if case.on_gpu:
-        ours = case.time(lambda _: product(own), RUNS)
-        yield Row(
-            "spmv, own lambdas", case.name, ours, "ms", USER_SEMIRING_SLACK * times[sr.min_plus]
-        )
+        # In turn, since the host's speed drifts by more than the slack.
+        turns = [[case.time(product, [each] * 5, 1) for each in (own, sr.min_plus)] for _ in RUNS]
+        ours, built_in = np.median(turns, axis=0).tolist()
+        required, peers = USER_SEMIRING_SLACK * built_in, {"built-in": built_in}
+        yield Row("spmv, own lambdas", case.name, ours, "ms", required, peers)
 
 
 def _graphblas(case, dense, name):

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from gblas.semirings import _laws
+from gblas.semirings._memo import Memo
 from gblas.semirings._monoid import Combiner, Monoid, Operator, name_of
 from gblas.semirings._types import columns
 
-_MOST_REMEMBERED = 1024
-
-_tested: dict[Hashable, Combiner] = {}
+_tested: Memo[Combiner] = Memo()
 
 
 class Addition(Monoid):
@@ -47,12 +45,7 @@ class Addition(Monoid):
             return combiner
         numbers = (*operands, *columns(combiner.identity), None, *columns(combiner.terminal))
         key = program, *(each if each is None else each.tobytes() for each in numbers)
-        tested = _tested.get(key)
-        if tested is None:
-            if len(_tested) >= _MOST_REMEMBERED:
-                _tested.clear()
-            tested = _tested[key] = self._after_tests(combiner)
-        return tested
+        return _tested.get(key) or _tested.keep(key, self._after_tests(combiner))
 
     def _after_tests(self, combiner: Combiner) -> Combiner:
         if broken := _laws.lawlessness(combiner):

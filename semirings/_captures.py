@@ -7,22 +7,35 @@ import dis
 import math
 import operator
 from collections.abc import Hashable
-from functools import lru_cache
 from types import BuiltinFunctionType, CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from gblas.semirings._expression import Program
+from gblas.semirings._memo import Memo
 
 _FIXED_MODULES = (np, math, operator, builtins)
 _OWN_KEYS = {type(None), bool, str, np.ufunc, Program}
 _NUMBERS = (int, float, complex, np.number, np.bool_)
 _DEEPEST = 8  # also ends the walk through a recursive function
 
-# Our own functions that capture nothing. Hashing code takes far longer than hashing its address,
-# which is not reused while the code is held here.
-_own_plain_code: dict[int, CodeType] = {}
+NEVER_ARRAYS = {*_OWN_KEYS, FunctionType, BuiltinFunctionType}
+
+
+class _Code:
+    """Stands for code in a key. Hashing the code itself takes far longer."""
+
+    __slots__ = ("code", "names", "reads_unnamed")
+
+    def __init__(self, function: FunctionType) -> None:
+        code = self.code = function.__code__  # held, so that its address is not reused
+        is_ours = function.__globals__.get("__name__", "").startswith("gblas.")
+        self.names = () if is_ours else _names(code)  # our own globals are constants
+        self.reads_unnamed = not is_ours and _reads_unnamed(code)
+
+
+_codes: Memo[_Code] = Memo(8192)  # by address
 
 
 class Fingerprint:
@@ -39,9 +52,9 @@ class Fingerprint:
         if kind in _OWN_KEYS:
             return value
         if kind is FunctionType and depth < _DEEPEST:
-            if value.__closure__ is None and id(value.__code__) in _own_plain_code:
-                return id(value.__code__)
             return self._of_function(value, depth + 1)
+        if kind is BuiltinFunctionType and isinstance(value.__self__, ModuleType):
+            return value
         if kind is tuple and depth < _DEEPEST:
             return tuple([self.of(item, depth + 1) for item in value])
         if isinstance(value, np.dtype):
@@ -57,20 +70,20 @@ class Fingerprint:
         return None
 
     def _of_function(self, function: FunctionType, depth: int) -> Hashable:
-        code, scope = function.__code__, function.__globals__
-        captured = [_contents(cell) for cell in function.__closure__ or ()]
-        if function.__defaults__ or function.__kwdefaults__:
-            captured += [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
-        if not scope.get("__name__", "").startswith("gblas."):  # our own globals are constants
-            captured += [scope.get(name) for name in _names(code)]
-            if _reads_unnamed(code):
-                self.complete = False
-        elif not captured and not function.__dict__:
-            _own_plain_code[id(code)] = code
-            return id(code)
-        if function.__dict__:
+        address = id(function.__code__)
+        code = _codes.get(address) or _codes.keep(address, _Code(function))
+        if code.reads_unnamed or function.__dict__:
             self.complete = False
-        return (code, *[self.of(value, depth) for value in captured]) if captured else code
+        closure, defaults, keywords = (
+            function.__closure__,
+            function.__defaults__,
+            function.__kwdefaults__,
+        )
+        if not (closure or defaults or keywords or code.names):
+            return code
+        captured = [*map(_contents, closure or ()), *(defaults or ()), *(keywords or {}).values()]
+        captured += map(function.__globals__.get, code.names)
+        return (code, *[self.of(value, depth) for value in captured])
 
 
 def _contents(cell: CellType) -> Any:
@@ -83,18 +96,14 @@ def _contents(cell: CellType) -> Any:
 def _is_fixed(value: Any) -> bool:
     if isinstance(value, ModuleType):
         return value in _FIXED_MODULES
-    if isinstance(value, BuiltinFunctionType):
-        return isinstance(value.__self__, ModuleType)
     return isinstance(value, type) and value.__module__ in ("builtins", "numpy")
 
 
-@lru_cache(maxsize=1024)
 def _names(code: CodeType) -> tuple[str, ...]:
     inner = [_names(each) for each in code.co_consts if isinstance(each, CodeType)]
     return sum(inner, code.co_names)
 
 
-@lru_cache(maxsize=1024)
 def _reads_unnamed(code: CodeType) -> bool:
     """Whether it can reach a variable that is neither among its globals nor in its closure."""
     imports = any(each.opname == "IMPORT_NAME" for each in dis.get_instructions(code))

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from itertools import count
-from types import FunctionType
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gblas.semirings._captures import Fingerprint
+from gblas.semirings._captures import NEVER_ARRAYS, Fingerprint
 from gblas.semirings._expression import FALSE, TRUE, Node, Program, node, program, select
+from gblas.semirings._memo import Memo
 from gblas.semirings._symbols import (
     ArrayOperand,
     Record,
@@ -30,7 +30,6 @@ from gblas.semirings._symbols import (
 from gblas.semirings._types import FLOAT64, INT64, RecordColumns, field_types, record_type
 
 _MOST_PATHS = 1024  # tracing this many takes about a second
-_MOST_CACHED = 4096
 
 
 class Traced(NamedTuple):
@@ -52,7 +51,7 @@ class Closure(NamedTuple):
 
 Function = Callable[..., Any] | Closure
 
-_cache: dict[Hashable, Traced] = {}
+_cache: Memo[Traced] = Memo(4096)
 _numpy_like: set[type] = set()  # the types of array and scalar met so far, for a quick test
 
 
@@ -74,9 +73,7 @@ def trace(function: Function, inputs: tuple[np.dtype, ...], *operands: Any) -> T
         numbers_vary = fingerprint.has_numbers or not fingerprint.complete
         known = _trace(function, inputs, operands, given, numbers_vary)
         if fingerprint.complete:
-            if len(_cache) >= _MOST_CACHED:
-                _cache.clear()
-            _cache[key] = known
+            _cache.keep(key, known)
     return Traced(known.program, (*given, *known.operands))
 
 
@@ -94,7 +91,7 @@ def _describe(operand: Any, given: list[Any], fingerprint: Fingerprint) -> Hasha
     if kind is int or kind is float:
         given.append(np.int64(operand) if kind is int else np.float64(operand))
         return (0, INT64 if kind is int else FLOAT64)
-    if kind is FunctionType:
+    if kind in NEVER_ARRAYS:
         return fingerprint.of(operand)
     if kind is RecordColumns:
         return (operand.dtype, *[_describe(each, given, fingerprint) for each in operand.fields])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import namedtuple
-from collections.abc import Hashable
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -12,13 +11,13 @@ import numpy as np
 from gblas.backends.routine import Everywhere, Function, Routine, Tally, Visit, Write
 from gblas.semirings._captures import Fingerprint
 from gblas.semirings._expression import TRUE, Program, literal, node, program
+from gblas.semirings._memo import Memo
 from gblas.semirings._monoid import as_monoid
 from gblas.semirings._symbols import Symbol, UntraceableError, as_node, convert, recording
 from gblas.semirings._tracing import Traced, _describe, trace
 from gblas.semirings._types import BOOL, INT32, INT64, Values, columns, from_columns, record_type
 
 _TALLY = record_type([INT64, INT64], Tally._fields)
-_MOST_CACHED = 256
 
 
 class Piece(NamedTuple):
@@ -52,7 +51,7 @@ class TracedRoutine(NamedTuple):
     operands: tuple[Any, ...]
 
 
-_cache: dict[Hashable, tuple[Code, list[Any]]] = {}
+_cache: Memo[tuple[Code, list[Any]]] = Memo(256)
 
 
 def trace_routine(routine: Routine, state: Any, operands: tuple[Any, ...]) -> TracedRoutine:
@@ -69,9 +68,7 @@ def trace_routine(routine: Routine, state: Any, operands: tuple[Any, ...]) -> Tr
         code = Code(tuple(map(tracer.step, routine.steps)), tracer.choice(routine.choose))
         known = code, tracer.captured
         if fingerprint.complete:
-            if len(_cache) >= _MOST_CACHED:
-                _cache.clear()
-            _cache[key] = known
+            _cache.keep(key, known)
     return TracedRoutine(known[0], from_columns(state_type, fields), (*given, *known[1]))
 
 

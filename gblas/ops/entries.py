@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gblas.backends.base import Backend, log
+from gblas.backends.rows import row_finder as row_finder
 from gblas.backends.storage import Array, Bitmap, Block, Pattern, VertexOrder, offset_type
 from gblas.ops import forms
 from gblas.ops.spread import Spread
@@ -18,7 +19,6 @@ from gblas.semirings._symbols import same
 from gblas.semirings._tracing import Closure
 from gblas.semirings._types import INT32, UINT64, Values, is_iso
 
-_HINT_BITS = 5  # the row of every 32nd entry is kept, which leaves a search a few steps
 _OWN_TRANSPOSE = True  # in place of a reference cycle, which would delay freeing memory
 
 
@@ -179,28 +179,9 @@ def _cell_in_order(k: Any, block: Block, full: bool) -> Any:
     return block.cells.values[at] if full or block.cells.present[at] else None
 
 
-def row_finder(pattern: Pattern) -> Closure:
-    """position -> row"""
-    if "row_hints" not in pattern.cache:
-        backend, count = pattern.backend, (pattern.nnz >> _HINT_BITS) + 2
-        hints = backend.map(count, _row_of_hint, pattern.offsets, pattern.shape[0])
-        backend.synchronize()  # other streams may read the cache
-        pattern.cache["row_hints"] = hints
-    return Closure(_row_at, (pattern.offsets, pattern.cache["row_hints"]))
-
-
 def position_finder(pattern: Pattern) -> Closure:
     """(row, column) -> position, or None where there is no entry"""
     return Closure(_position_of, (pattern.offsets, pattern.columns))
-
-
-def _row_of_hint(hint: Any, offsets: Any, rows: Any) -> Any:
-    return (offsets.search((hint << _HINT_BITS) + 1, 1, rows) - 1).astype(INT32)
-
-
-def _row_at(position: Any, offsets: Any, hints: Any) -> Any:
-    first, last = hints[position >> _HINT_BITS], hints[(position >> _HINT_BITS) + 1]
-    return (offsets.search(position + 1, first + 1, last + 1) - 1).astype(INT32)
 
 
 def _position_of(row: Any, column: Any, offsets: Any, columns: Any) -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -18,18 +18,18 @@ from gblas.ops.reordering import Reordered, reordered
 from gblas.ops.spread import Spread
 from gblas.ops.validity import identity_of
 from gblas.semirings._evaluate import evaluate
-from gblas.semirings._expression import TRUE, Program, in_order, inputs_of, program
+from gblas.semirings._expression import TRUE, Node, Program, in_order, inputs_of, node, program
+from gblas.semirings._memo import Memo
 from gblas.semirings._monoid import Combiner
 from gblas.semirings._symbols import same
 from gblas.semirings._tracing import Traced, trace
-from gblas.semirings._types import FLOAT64, Values, columns, constant, is_iso
+from gblas.semirings._types import FLOAT64, Values, columns, constant, field_types, is_iso
 
 FIRST_CHECK = 256  # rounds before the first look for a cycle; the next ones double
 _FIRST_CHECK_ACROSS_BLOCKS = 4  # such a round holds many of a block's own
 SPARE_ROUNDS = 16  # rounding can send a value round a cycle of weight zero a few times
-_MOST_REMEMBERED = 1024
 
-_first_is_final: dict[Hashable, bool] = {}
+_first_is_final: Memo[bool] = Memo()
 
 
 class Divergence(ValueError):
@@ -156,7 +156,8 @@ def _search(seeds: Sparse, step: EdgeStep) -> Outcome | None:
     """
     view, backend, edge = step.view, step.view.backend, step.edge
     if is_iso(view.entries.values) and WEIGHT in edge.program.used_inputs:
-        edge = trace(_with_weight, edge.program.inputs, step.operator, view.entries.values)
+        operands = (*edge.operands, *columns(view.entries.values))
+        edge = Traced(_weight_as_operand(edge.program), operands)
     level_program = _level_program(edge.program)
     value = None if level_program is None else _common_value(backend, seeds)
     if level_program is None or value is None:
@@ -182,9 +183,20 @@ def _search(seeds: Sparse, step: EdgeStep) -> Outcome | None:
     return Outcome(loop.state, False, progress.rounds)
 
 
-def _with_weight(x: Any, _: Any, *rest: Any) -> Any:
-    *ends, operator, weight = rest
-    return operator(x, weight[0], *ends)
+@cache
+def _weight_as_operand(edge: Program) -> Program:
+    """The weight's fields follow the other operands."""
+    made: dict[Node, Node] = {}
+    for each in edge.nodes:
+        if each.op == "input" and each.detail[0] == WEIGHT:
+            made[each] = node("scalar", each.dtype, detail=len(edge.operands) + each.detail[1])
+        else:
+            made[each] = node(
+                each.op, each.dtype, *map(made.__getitem__, each.args), detail=each.detail
+            )
+    operands = (*edge.operands, *[(kind, False) for kind in field_types(edge.inputs[WEIGHT])])
+    outputs = tuple(made[each] for each in edge.outputs)
+    return program(edge.inputs, operands, edge.dtype, outputs, made[edge.guard])
 
 
 @cache
@@ -211,7 +223,5 @@ def _never_improves(add: Combiner, next_level: Traced, value: Values) -> bool:
     verdict = _first_is_final.get(key)
     if verdict is None:
         best = evaluate(add.traced, value, evaluate(next_level, value)[0])[0]
-        if len(_first_is_final) >= _MOST_REMEMBERED:
-            _first_is_final.clear()
-        verdict = _first_is_final[key] = columns(best) == fields
+        verdict = _first_is_final.keep(key, columns(best) == fields)
     return verdict

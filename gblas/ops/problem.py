@@ -18,10 +18,12 @@ from gblas.ops.loops import Divergence, Outcome, Settings, iterate
 from gblas.ops.matmul import check_semiring
 from gblas.ops.matrix import Matrix
 from gblas.ops.output import check_vector
-from gblas.ops.validity import require_valid
+from gblas.ops.validity import is_valid_everywhere, require_valid
 from gblas.ops.vector import Vector
 from gblas.semirings import Semiring, _laws
+from gblas.semirings._captures import Fingerprint
 from gblas.semirings._expression import Node, in_order, inputs_of
+from gblas.semirings._memo import Memo
 from gblas.semirings._monoid import Combiner, as_monoid, closed
 from gblas.semirings._symbols import convert
 from gblas.semirings._tracing import Closure, trace, trace_total
@@ -35,6 +37,8 @@ _SHIFTS = {
     ("subtract", True, False),
     ("select", False, True, True),
 }
+
+_typings: Memo[tuple[Combiner, bool]] = Memo()
 
 
 @dataclass(slots=True)
@@ -54,9 +58,10 @@ class Problem:
         if view.shape[0] != view.shape[1]:
             raise ValueError(f"a fixpoint needs a square matrix, not one of shape {view.shape}")
         check_vector(view.backend, view.shape[0] * lanes, x, "x")
-        add = state_combiner(semiring, x.dtype, view.dtype)
+        add, valid_everywhere = _typed(semiring, x.dtype, view.dtype)
         seeds = forms.as_type(view.backend, x._share(), add.dtype)
-        require_valid(semiring, add, semiring.mul, seeds, view)
+        if not valid_everywhere:
+            require_valid(semiring, add, semiring.mul, seeds, view)
         return cls(
             seeds, EdgeStep(view, add.dtype, multiplying(mul or semiring.mul), add, lanes), semiring
         )
@@ -139,6 +144,16 @@ def _is_shift(value: Node) -> bool:
     varies = [X in inputs_of(in_order([each])) for each in value.args]
     shape = value.op, *varies
     return shape in _SHIFTS and all(map(_is_shift, compress(value.args, varies)))
+
+
+def _typed(semiring: Semiring, dtype: np.dtype, weight: np.dtype) -> tuple[Combiner, bool]:
+    """The state's monoid, and whether the semiring is valid on any values."""
+    fingerprint = Fingerprint()
+    key = semiring.add, fingerprint.of(semiring.add.op), fingerprint.of(semiring.mul), dtype, weight
+    if (known := _typings.get(key) if fingerprint.complete else None) is None:
+        add = state_combiner(semiring, dtype, weight)
+        known = add, is_valid_everywhere(add, semiring.mul, weight)
+    return _typings.keep(key, known) if fingerprint.complete else known
 
 
 def state_combiner(semiring: Semiring, dtype: np.dtype, weight: np.dtype) -> Combiner:

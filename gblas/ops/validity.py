@@ -12,14 +12,14 @@ from gblas.ops import forms, transfer
 from gblas.ops.entries import View
 from gblas.ops.spread import on_blocks
 from gblas.semirings import _laws
+from gblas.semirings._memo import Memo
 from gblas.semirings._monoid import Combiner, closed
 from gblas.semirings._tracing import Traced, trace
 from gblas.semirings._types import Values, columns
 
 _SAMPLED = 128
-_MOST_REMEMBERED = 1024
 
-_valid_everywhere: set[Hashable] = set()
+_valid_everywhere: Memo[bool] = Memo()
 
 
 def identity_of(traced: Traced) -> Hashable:
@@ -27,25 +27,31 @@ def identity_of(traced: Traced) -> Hashable:
     return (traced.program, *[each.tobytes() for each in traced.operands if not each.ndim])
 
 
+def is_valid_everywhere(add: Combiner, mul: Function, weight: np.dtype) -> bool:
+    """Whether seeded samples of all signs show no counter-example."""
+    extend = _extension(add, mul, weight)
+    key = (identity_of(add.traced), identity_of(extend))
+    if (verdict := _valid_everywhere.get(key)) is None:
+        samples = (_laws.samples(dtype, signed=True) for dtype in (add.dtype, weight))
+        verdict = _valid_everywhere.keep(key, not _counter_example(add, extend, *samples))
+    return verdict
+
+
 def require_valid(name: object, add: Combiner, mul: Function, x: Storage, view: View) -> None:
     """Raise `ValueError` if seeded samples show a counter-example.
 
-    Values of all signs are tried first. A semiring that fails on those, as max-times does on
-    negative weights, is then judged on the values at hand.
+    A semiring that is not valid everywhere, as max-times is not on negative weights, is judged on
+    the values at hand.
     """
-    extend = trace(closed, (add.dtype, view.dtype), mul, add.dtype)
-    key = (identity_of(add.traced), identity_of(extend))
-    if key in _valid_everywhere:
+    if is_valid_everywhere(add, mul, view.dtype):
         return
-    values, weights = (_laws.samples(dtype, signed=True) for dtype in (add.dtype, view.dtype))
-    if not _counter_example(add, extend, values, weights):
-        if len(_valid_everywhere) >= _MOST_REMEMBERED:
-            _valid_everywhere.clear()
-        _valid_everywhere.add(key)
-        return
-    broken = _laws.idempotence(add, values) or _on_own_values(add, extend, x, view)
-    if broken:
+    broken = _laws.idempotence(add, _laws.samples(add.dtype, signed=True))
+    if broken := broken or _on_own_values(add, _extension(add, mul, view.dtype), x, view):
         raise ValueError(f"{name} has no well-defined fixpoint, because {broken}")
+
+
+def _extension(add: Combiner, mul: Function, weight: np.dtype) -> Traced:
+    return trace(closed, (add.dtype, weight), mul, add.dtype)
 
 
 def _counter_example(

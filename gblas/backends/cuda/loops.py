@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 RESIDENT_THREADS = 1024
 RESIDENT_BLOCKS_PER_MULTIPROCESSOR = 1
 SWEEP_BLOCKS_PER_MULTIPROCESSOR = 1
+SWEEP_AHEAD = 4
 WORK_PER_BLOCK = 1 << 13  # a smaller graph takes fewer blocks, for a cheaper barrier still
 _CONTROL_BYTES = 1024  # `Control` of rounds.cuh, then the kernel's own plan
 _REPORT = struct.Struct("7q")
@@ -202,7 +203,12 @@ def sweep(
     constants, arguments = scattering(backend, product)
     backend.kernels.bind(
         "sweep.cu",
-        {**constants, "THREADS": RESIDENT_THREADS, "BLOCKS": SWEEP_BLOCKS_PER_MULTIPROCESSOR},
+        {
+            **constants,
+            "THREADS": RESIDENT_THREADS,
+            "BLOCKS": SWEEP_BLOCKS_PER_MULTIPROCESSOR,
+            "AHEAD": SWEEP_AHEAD,
+        },
         **arguments,
         **schedule._asdict(),
         first_rank=ranks.start,

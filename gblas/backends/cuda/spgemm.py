@@ -13,8 +13,10 @@ import numpy as np
 from gblas.backends.base import Pairing, log
 from gblas.backends.cuda.products import THREADS, WARP, scattering
 from gblas.backends.cuda.source import Columns
+from gblas.backends.rows import row_finder
 from gblas.backends.storage import Array, Bitmap, Pattern, offset_type
 from gblas.backends.tuning import tuning
+from gblas.semirings._tracing import trace
 from gblas.semirings._types import BOOL, INT32, INT64, Values
 
 if TYPE_CHECKING:
@@ -126,11 +128,11 @@ def masked(
         "masked_product.cu",
         {**constants, "THREADS": THREADS, "FUSED": fused, "MARKS_PRESENT": marks},
         **arguments,
-        **_arrays("left_", left),
+        left_columns=left.columns,
+        row_at=trace(row_finder(left), (INT64,)),
         **_arrays("mask_", mask),
         left=Columns(pairing.left_values),
         left_count=left.nnz,
-        row_count=left.shape[0],
         batch_size=min(WARP, -(-left.nnz // max(1, warps))),
         result=Columns(result.values),
         present=result.present,

@@ -20,9 +20,7 @@ struct Meeting {
 };
 
 INLINE Meeting meeting_of(const Arguments& arguments, int64 entry) {
-  using LeftOffset = decltype(+*arguments.left_offsets);
-  const int row =
-      search(arguments.left_offsets + 1, 0, int(arguments.row_count), LeftOffset(entry + 1));
+  const int row = arguments.row_at(entry).value;
   const int middle = arguments.left_columns[entry];
   const int64 mask_start = arguments.mask_offsets[row], right_start = arguments.offsets[middle];
   const int mask_length = arguments.mask_offsets[row + 1ll] - mask_start;

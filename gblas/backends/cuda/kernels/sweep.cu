@@ -3,35 +3,36 @@
 //
 // A thread owns one lane of one piece of a row. The lanes of a piece that share a rank are
 // neighbours in the schedule, so they read one entry together and gather neighbouring values. A
-// grid barrier after each rank orders the values.
+// grid barrier after each rank orders the values. The gathers of AHEAD entries are in flight
+// together.
 
 #include "absorb.cuh"
 #include "grid_barrier.cuh"
 #include "totals.cuh"
 
-constexpr int AHEAD = 4;  // entries whose gathers are in flight together
-
 INLINE void pull_piece(const Arguments& arguments, uint32 item) {
   const uint32 lanes = HAS_LANES ? arguments.lanes : 1, piece = item / lanes, lane = item % lanes;
   const int target = arguments.piece_rows[piece];
-  const int64 stop = arguments.offsets[piece + 1];
+  const auto start = arguments.offsets[piece];
+  const int length = arguments.offsets[piece + 1] - start;
   Total total = empty_total(arguments);
-  for (int64 start = arguments.offsets[piece]; start < stop; start += AHEAD) {
+  for (int done = 0; done < length; done += AHEAD) {
     int sources[AHEAD];
     WeightsArgument::Value weights[AHEAD];
     bool admitted[AHEAD];
     Value inputs[AHEAD] = {};
+    // Past the end, the last entry again, which saves branches.
+    const auto position = [&](int k) { return start + smaller(done + k, length - 1); };
     const auto carried = [&](int k) {
-      return arguments.edge(inputs[k], weights[k], sources[k], target, smaller(start + k, stop - 1),
-                            lane);
+      return arguments.edge(inputs[k], weights[k], sources[k], target, position(k), lane);
     };
 #pragma unroll
-    for (int k = 0; k < AHEAD; ++k) {  // past the end, the last entry again, which saves branches
-      sources[k] = arguments.columns[smaller(start + k, stop - 1)];
-      weights[k] = arguments.weights.load(smaller(start + k, stop - 1));
+    for (int k = 0; k < AHEAD; ++k) {
+      sources[k] = arguments.columns[position(k)];
+      weights[k] = arguments.weights.load(position(k));
     }
 #pragma unroll
-    for (int k = 0; k < AHEAD; ++k) admitted[k] = carried(k).ok & (start + k < stop);
+    for (int k = 0; k < AHEAD; ++k) admitted[k] = carried(k).ok & (done + k < length);
 #pragma unroll
     for (int k = 0; k < AHEAD; ++k) {
       if (admitted[k]) inputs[k] = arguments.result.load(sources[k] * lanes + lane);

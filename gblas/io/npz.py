@@ -5,6 +5,7 @@ outside their arrays for some offsets that pass its checks.
 """
 
 import io
+import math
 import zipfile
 
 import numpy as np
@@ -17,6 +18,7 @@ _Arrays = dict[str, np.ndarray]
 _Triples = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 _NAMES = ("format", "shape", "data", "indices", "indptr", "offsets", "row", "col", "coords")
+_MOST_PER_BYTE = 1032  # no deflated data expands further
 
 
 def parse_npz(name: str, content: Content) -> Entries:
@@ -31,7 +33,7 @@ def _unpacked(content: Content) -> _Arrays:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             _check_members(archive)
             return {
-                name: np.lib.format.read_array(archive.open(f"{name}.npy"))
+                name: _read_array(archive, f"{name}.npy", len(content))
                 for name in _NAMES
                 if f"{name}.npy" in archive.namelist()
             }
@@ -40,6 +42,22 @@ def _unpacked(content: Content) -> _Arrays:
     except Exception as error:  # zipfile and NumPy raise a dozen kinds for a damaged file
         cause = str(error)[:100] or type(error).__name__
         raise ValueError(f"it is corrupt or cut short ({cause})") from None
+
+
+def _read_array(archive: zipfile.ZipFile, name: str, file_bytes: int) -> np.ndarray:
+    """NumPy allocates whatever a header declares, so that is first held against the file."""
+    room = min(archive.getinfo(name).file_size, _MOST_PER_BYTE * file_bytes)
+    with archive.open(name) as stream:
+        # Versions 2 and 3 differ only in the encoding of field names.
+        if np.lib.format.read_magic(stream) == (1, 0):
+            shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
+        else:
+            shape, _, dtype = np.lib.format.read_array_header_2_0(stream)
+        is_held = min(shape, default=0) >= 0 and math.prod(shape) * dtype.itemsize <= room
+        if not (is_held or dtype.hasobject):  # NumPy refuses objects, and says why
+            raise ValueError(f"{name} is too short for the shape {shape}")
+        stream.seek(0)
+        return np.lib.format.read_array(stream)
 
 
 class _RefusedError(ValueError):

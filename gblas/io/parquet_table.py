@@ -17,6 +17,7 @@ from gblas.io.limits import max_expanded_bytes
 
 # Sizes are estimated generously, so only a file that is also this dense is held to the limit.
 _MOST_PER_BYTE = 1 << 11
+_LONGEST_THRIFT_LIST = 1_000_000  # pyarrow's own limit
 _PROBE_ROWS = 1 << 12
 _UUID_DASHES = [8, 12, 16, 20]
 
@@ -33,6 +34,13 @@ def row_groups(path: str) -> int:
 def _footer(path: str, *_stamp: int) -> Any:
     """It describes every row group, so parsing it for each would take quadratic time."""
     return pyarrow.parquet.read_metadata(path)
+
+
+def _parse_footer(source: Any, file_bytes: int) -> Any:
+    """Thrift fills up to 700 bytes for each item that a list declares, before it reads any."""
+    longest = min(file_bytes + 1, _LONGEST_THRIFT_LIST)
+    with pyarrow.parquet.ParquetFile(source, thrift_container_size_limit=longest) as file:
+        return file.metadata
 
 
 def read_table(name: str, part: Content | int) -> pa.Table:
@@ -62,12 +70,15 @@ def _read(name: str, part: Content | int) -> pa.Table:
         rows = footer.row_group(part).num_rows
     else:
         source, file_bytes = pa.py_buffer(part), len(part)
-        footer = pyarrow.parquet.read_metadata(source)
+        footer = _parse_footer(source, file_bytes)
         groups, rows = range(footer.num_row_groups), footer.num_rows
     _check_size(source, footer, groups, file_bytes)
     # In nanoseconds, Spark's 96-bit times would wrap around outside the years 1678 to 2261.
     with _opened(source, footer, coerce_int96_timestamp_unit="us") as file:
-        table = file.read_row_groups(groups)
+        if all(footer.row_group(group).num_rows <= footer.num_rows for group in groups):
+            table = file.read_row_groups(groups)
+        else:  # a damaged count, which that call would reserve memory for
+            table = pa.Table.from_batches(file.iter_batches(row_groups=groups), file.schema_arrow)
     table.validate(full=True)
     if len(table) != rows:
         raise ValueError(f"it declares {rows} rows but has {len(table)}")

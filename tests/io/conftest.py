@@ -2,6 +2,7 @@ import pytest
 
 from gblas.io.graph_data import to_edge_table
 from gblas.io.read import read_graph_data
+from tests.io import memory
 
 
 @pytest.fixture
@@ -20,3 +21,10 @@ def read_as(tmp_path):
 def rows():
     """A graph's edges as (source, target, attribute, ...) tuples."""
     return lambda data: [tuple(row.values()) for row in to_edge_table(data).to_pylist()]
+
+
+@pytest.fixture
+def measured():
+    """`with measured() as peaks` gives the bytes that the block took, by allocator."""
+    with memory.tracing() as measured:
+        yield measured

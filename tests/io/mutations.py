@@ -10,6 +10,7 @@ import json
 import lzma
 import re
 import struct
+import zipfile
 import zlib
 from functools import cache
 
@@ -57,6 +58,8 @@ _WORDS = [
     b"",
     b"9" * 5000,
 ]
+# In Thrift's compact form: the number 2**27, and the start of a list of 999,999 structs.
+THRIFT_SIZES = [b"\x80\x80\x80\x80\x01", b"\xfc\xbf\x84\x3d"]
 _TYPES = [*"?bBhiIqQefdgFD", "M8[s]", "m8[D]"]
 _JSON = [
     *_NUMBERS,
@@ -224,9 +227,35 @@ def _odd_table(random, columns):
     )
 
 
+def spliced_parquet(content, at, new):
+    """With `new` in place of one byte, and a footer that still has the length it declares."""
+    footer = int.from_bytes(content[-8:-4], "little")
+    if at >= len(content) - 8 - footer:
+        footer += len(new) - 1
+    return content[:at] + new + content[at + 1 : -8] + struct.pack("<I4s", footer, b"PAR1")
+
+
 def parquet(random):
     content = _odd_table(random, FLIGHTS)
+    if random.random() < 0.2:
+        at = random.randrange(4, len(content) - 8)
+        return {"g.parquet": spliced_parquet(content, at, random.choice(THRIFT_SIZES))}, {}
     return {"g.parquet": _damaged_bytes(random, content) if random.random() < 0.5 else content}, {}
+
+
+def npz_bytes(arrays, shapes, compression=zipfile.ZIP_STORED, listed_size=None):
+    """With sound checksums, but the headers declare `shapes`, and the directory `listed_size`."""
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w", compression) as archive:
+        for name, values in arrays.items():
+            array = np.asarray(values)
+            header = np.lib.format.header_data_from_array_1_0(array)
+            header["shape"] = shapes.get(name, array.shape)
+            start = written(np.lib.format.write_array_header_1_0, header)
+            archive.writestr(f"{name}.npy", start + array.tobytes("A"))
+            if listed_size and name in shapes:
+                archive.getinfo(f"{name}.npy").file_size = listed_size
+    return stream.getvalue()
 
 
 def npz(random):
@@ -236,8 +265,11 @@ def npz(random):
     content = written(scipy.sparse.save_npz, matrix, compressed=random.random() < 0.5)
     if random.random() < 0.2:
         return {"g.npz": _damaged_bytes(random, content)}, {}
-    arrays = _damaged_arrays(random, np.load(io.BytesIO(content)))
-    return {"g.npz": written(np.savez, **arrays)}, {}
+    arrays = np.load(io.BytesIO(content))
+    if random.random() < 0.2:
+        shape = tuple(random.choices([*_NUMBERS, 2**26], k=random.choice([1, 1, 2])))
+        return {"g.npz": npz_bytes(arrays, {random.choice(list(arrays)): shape})}, {}
+    return {"g.npz": written(np.savez, **_damaged_arrays(random, arrays))}, {}
 
 
 @cache

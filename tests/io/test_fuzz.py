@@ -1,4 +1,4 @@
-"""A damaged file gives a sound object, or a built-in error that names the file."""
+"""A damaged file gives a sound object or a built-in error that names it, in little memory."""
 
 import os
 from random import Random
@@ -7,7 +7,7 @@ import pytest
 from hypothesis import settings
 
 import gblas as gb
-from tests.io import mutations
+from tests.io import memory, mutations
 
 CASES = 4 * settings.default.max_examples
 
@@ -33,11 +33,18 @@ def check_sound(loaded):
             assert all(0 <= index < loaded.num_vertices for index in end)
 
 
+def check_memory(peaks, folder, message=""):
+    if "the Parquet file is corrupt" in message:
+        # pyarrow reserves what a page's header declares. It must not touch that memory.
+        del peaks["Arrow"]
+    assert max(peaks.values()) < memory.CAP, f"the files in {folder} take {peaks}"
+
+
 @pytest.mark.filterwarnings("ignore::UserWarning", "ignore::RuntimeWarning:tests.io.mutations")
 @pytest.mark.parametrize(
     "kind", ["text", "compressed", "vertices", "parts", "parquet", "npz", "saved"]
 )
-def test_damaged_files(monkeypatch, tmp_path, kind):
+def test_damaged_files(monkeypatch, tmp_path, measured, kind):
     monkeypatch.setenv("GBLAS_DEVICE", "cpu")
     for seed in range(CASES):
         files, options = getattr(mutations, kind)(Random(seed))
@@ -45,11 +52,14 @@ def test_damaged_files(monkeypatch, tmp_path, kind):
         for name, content in files.items():
             (folder / name).write_bytes(content)
         try:
-            loaded = opened(kind, folder, next(iter(files)), options)
+            with measured() as peaks:
+                loaded = opened(kind, folder, next(iter(files)), options)
         except Exception as error:
             is_built_in = type(error) in (ValueError, TypeError, KeyError, IndexError)
             if not (is_built_in and f"{seed}{os.sep}" in str(error)):
                 error.add_note(f"the files are in {folder}")
                 raise
+            check_memory(peaks, folder, str(error))
         else:
+            check_memory(peaks, folder)
             check_sound(loaded)

@@ -3,12 +3,15 @@
 import bz2
 import csv
 import time
+import zipfile
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
 import pytest
 
-from tests.io.mutations import parquet_bytes
+from tests.io import memory
+from tests.io.mutations import THRIFT_SIZES, npz_bytes, parquet_bytes, spliced_parquet
 
 LONG = "1 2," * 40_000
 
@@ -85,3 +88,35 @@ def test_parquet_rows_are_bounded(read_as, monkeypatch):
     zeros = np.zeros(1_000_000, np.int8)
     with pytest.raises(ValueError, match="g: expands to 16000000 bytes"):
         read_as("g", parquet_bytes({"from": zeros, "to": zeros}, compression="zstd"))
+
+
+@pytest.mark.parametrize("size", THRIFT_SIZES, ids=["number", "list"])
+def test_a_size_anywhere_in_a_parquet_footer(read_as, measured, size):
+    content = parquet_bytes({"a": [1, 2, 3], "b": ["x", "y", "z"]}, store_schema=False)
+    end = len(content) - 8
+    for at in range(end - int.from_bytes(content[-8:-4], "little"), end):
+        with measured() as peaks, suppress(ValueError, TypeError):
+            read_as("g", spliced_parquet(content, at, size))
+        assert max(peaks.values()) < memory.CAP, f"byte {at}"
+
+
+@pytest.mark.parametrize("compression", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
+@pytest.mark.parametrize("listed_size", [None, 2**28])
+@pytest.mark.parametrize("shape", [(2**24,), (-(2**12), -(2**12))])
+def test_an_npz_array_declares_more_than_it_holds(
+    read_as, measured, shape, listed_size, compression
+):
+    arrays = {"format": "coo", "shape": [2, 2], "data": [1.5], "row": [0], "col": [1]}
+    content = npz_bytes(arrays, {"data": shape}, compression, listed_size)
+    with measured() as peaks, pytest.raises(ValueError, match=r"g: .*data\.npy is too short"):
+        read_as("g", content)
+    assert max(peaks.values()) < memory.CAP
+
+
+def test_an_npz_file_may_compress_very_well(read_as, rows):
+    diagonals = np.zeros((1, 4_000_000))
+    diagonals[0, 1] = 1.5
+    arrays = {"format": "dia", "shape": [2, 2], "data": diagonals, "offsets": [1]}
+    content = npz_bytes(arrays, {}, zipfile.ZIP_DEFLATED)
+    assert diagonals.nbytes > 1000 * len(content)
+    assert rows(read_as("g", content)) == [(0, 1, 1.5)]

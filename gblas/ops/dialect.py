@@ -278,7 +278,8 @@ class MatrixDialect(SciPyDialect):
 
     def setdiag(self: Any, values: Any, k: int = 0) -> None:
         """Write one value to all of diagonal `k`, or as many of `values` as fit, in place."""
-        top, left = max(0, -operator.index(k)), max(0, k)
+        k = operator.index(k)
+        top, left = max(0, -k), max(0, k)
         length = min(self.shape[0] - top, self.shape[1] - left)
         if k and length <= 0:
             raise ValueError(f"a matrix of shape {self.shape} has no diagonal {k}")

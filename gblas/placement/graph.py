@@ -91,7 +91,7 @@ def distributed(
     choice: Choice,
     local_steps: int | None,
 ) -> DistributedGraph:
-    if local_steps is not None and operator.index(local_steps) < 1:
+    if local_steps is not None and (local_steps := operator.index(local_steps)) < 1:
         raise ValueError(f"local_steps must be at least 1, not {local_steps}")
     cluster = Cluster(_hosts(devices, home_with_dask))
     choice.check(len(cluster.hosts))

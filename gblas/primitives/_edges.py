@@ -112,8 +112,8 @@ class Primitives(ArrayPrimitives):
 
         This is `matmul(x, A)` with a multiply that sees the whole edge, and may return None.
         """
-        view = self._view(A)
-        check_vector(self._backend, view.shape[0] * _lanes(lanes), x, "x")
+        view, lanes = self._view(A), _checked_lanes(lanes)
+        check_vector(self._backend, view.shape[0] * lanes, x, "x")
         self._check_operands(operands)
         step = _step(view, x, add, Closure(function, operands), lanes)
         size = view.shape[1] * lanes
@@ -132,8 +132,8 @@ class Primitives(ArrayPrimitives):
 
         `add` must be idempotent, and a better `x` must never make an edge carry a worse value.
         """
-        view, monoid = self._view(A, square=True), as_monoid(add)
-        check_vector(self._backend, view.shape[0] * _lanes(lanes), x, "x")
+        view, monoid, lanes = self._view(A, square=True), as_monoid(add), _checked_lanes(lanes)
+        check_vector(self._backend, view.shape[0] * lanes, x, "x")
         self._check_operands(operands)
         if not monoid.idempotent(x.dtype):
             raise ValueError(f"a fixpoint needs an idempotent add, which {monoid} is not")
@@ -162,9 +162,9 @@ class Primitives(ArrayPrimitives):
 
         The operands must not change while the result is in use.
         """
-        view = self._view(A, square=True)
+        view, lanes = self._view(A, square=True), _checked_lanes(lanes)
         self._check_operands(operands)
-        everything = self._backend.full(view.shape[0] * _lanes(lanes), np.True_)
+        everything = self._backend.full(view.shape[0] * lanes, np.True_)
         order = sweeps.Dag.of_edges(view, lanes, everything, Closure(admits, operands))
         if order is None:
             raise ValueError("the admitted edges form a cycle")
@@ -219,8 +219,8 @@ def _on_every_edge(x: Any, edge: Edge, value: Closure) -> Any:
     return carried
 
 
-def _lanes(lanes: int) -> int:
-    if operator.index(lanes) < 1:
+def _checked_lanes(lanes: int) -> int:
+    if (lanes := operator.index(lanes)) < 1:
         raise ValueError(f"lanes must be at least 1, not {lanes}")
     return lanes
 

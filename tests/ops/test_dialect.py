@@ -173,6 +173,13 @@ def test_one_value_for_all_entries(on_cpu):
         assert_same(function(A), function(S))
 
 
+@pytest.mark.parametrize("kind", [np.int8, np.uint64])
+def test_a_diagonal_may_be_named_by_a_numpy_integer(on_cpu, kind):
+    A = gb.Matrix(scipy.sparse.csr_array((300, 300)))
+    A.setdiag(5, kind(1))
+    assert np.array_equal(A.toarray(), 5 * np.eye(300, k=1))
+
+
 def test_a_product_stores_no_zero(on_cpu):
     A, B = gb.Matrix([[1.0, 1.0], [0, 1.0]]), gb.Matrix([[1.0, 0], [-1.0, 0]])
     assert ((A @ B).nnz, gb.matmul(A, B).nnz) == (1, 2)

@@ -109,6 +109,13 @@ def test_local_steps_save_exchanges(cpu, tune):
     assert rounds[None] <= 5
 
 
+def test_local_steps_may_be_a_numpy_integer(cpu, tune):
+    tune(overlap=False)
+    placed = [path_graph(900).distribute(THREE, local_steps=n) for n in (100, np.int8(100))]
+    assert [alg.bfs(each, 0).levels[899] for each in placed] == [899, 899]
+    assert placed[0].traffic == placed[1].traffic
+
+
 def test_only_changes_are_exchanged(cpu):
     size = 6000
     placed = path_graph(size).distribute(THREE)

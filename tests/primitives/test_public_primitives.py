@@ -104,6 +104,17 @@ def test_brandes_with_lanes(p):
     assert found == pytest.approx(list(expected.values()))
 
 
+@pytest.mark.parametrize("kind", [np.int8, np.uint64])
+def test_lanes_may_be_a_numpy_integer(p, kind):
+    path, lanes = gb.Matrix.from_coo(range(99), range(1, 100), 1, shape=(100, 100)), kind(2)
+    seeds = gb.Vector.from_coo([0, 1], [0, 0], 200)
+    hops = p.fixpoint(seeds, path, min, lambda x, e: x + 1, lanes=lanes)
+    assert hops.to_numpy().tolist() == [slot // 2 for slot in range(200)]
+    assert p.edge_reduce(hops, path, min, lambda x, e: x, lanes=lanes).nnz == 198
+    dag = p.dag(path, lambda e: e.weight > 0, lanes=lanes)
+    assert dag.forward(hops, operator.add, lambda x, e: x)[199] == sum(range(100))
+
+
 def test_peel(p):
     chain_into_cycle = gb.Matrix.from_coo([0, 1, 2, 3], [1, 2, 3, 2])
     counts = p.array([0, 1, 2, 1], "i4")

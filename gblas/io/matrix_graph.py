@@ -8,10 +8,13 @@ from gblas.io.matrix_market import Entries
 from gblas.io.pairs import repeated_entries
 
 
-def graph_of_entries(entries: Entries, name: str, *, first_label: int) -> GraphData:
+def graph_of_entries(
+    entries: Entries, name: str, *, first_label: int, matrix_reader: str
+) -> GraphData:
+    """`matrix_reader` names the function that reads such a file if it is not square."""
     height, width = entries.shape
     if height != width:
-        raise ValueError(f"{name}: a {height} x {width} matrix is not a graph; use read_matrix")
+        raise ValueError(f"{name}: a {height} x {width} matrix is not a graph; use {matrix_reader}")
     rows, cols, values = entries.rows, entries.cols, entries.values
     is_complex = values is not None and values.dtype.kind == "c"
     # Mirrored entries of a skew or complex Hermitian matrix differ, so they stay two arcs.

@@ -53,8 +53,9 @@ def _read_array(archive: zipfile.ZipFile, name: str, file_bytes: int) -> np.ndar
             shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
         else:
             shape, _, dtype = np.lib.format.read_array_header_2_0(stream)
-        is_held = min(shape, default=0) >= 0 and math.prod(shape) * dtype.itemsize <= room
-        if not (is_held or dtype.hasobject):  # NumPy refuses objects, and says why
+        if dtype.hasobject:
+            raise _RefusedError(f"{name} holds Python objects; save numbers instead")
+        if min(shape, default=0) < 0 or math.prod(shape) * dtype.itemsize > room:
             raise ValueError(f"{name} is too short for the shape {shape}")
         stream.seek(0)
         return np.lib.format.read_array(stream)
@@ -140,6 +141,7 @@ def _check_indices(indices: np.ndarray, name: str, count: int, size: int) -> Non
 
 
 def _compressed(arrays: _Arrays, major: int, minor: int, values: np.ndarray) -> _Triples:
+    """Not through `ops.build.checked_rows`, whose kernels take longer to load than this to run."""
     offsets, indices = _integers(arrays, "indptr"), _integers(arrays, "indices")
     if len(offsets) != major + 1:
         raise ValueError(f"'indptr' has {len(offsets)} elements where {major + 1} are needed")

@@ -66,7 +66,8 @@ def read_graph_data(
         if format == "parquet":
             data = parse_parquet(name, content if row_group is None else row_group, options)
         else:
-            data = graph_of_entries(parse_npz(name, content), name, first_label=0)
+            entries = parse_npz(name, content)
+            data = graph_of_entries(entries, name, first_label=0, matrix_reader="SciPy's load_npz")
     else:
         text = decode_text(name, content, encoding)
         format = format or _text_format(text)
@@ -121,7 +122,8 @@ def _check_options_apply(name: str, format: str, options: ReadOptions) -> None:
 def _parse_text(text: Text, format: str, options: ReadOptions) -> GraphData:
     match format:
         case "mtx":
-            return graph_of_entries(parse_entries(text), text.name, first_label=1)
+            entries = parse_entries(text)
+            return graph_of_entries(entries, text.name, first_label=1, matrix_reader="read_matrix")
         case "dimacs":
             return parse_dimacs(text)
         case "metis":

@@ -37,6 +37,8 @@ def test_other_writers(read_as, rows, arrays):
         ({"indices": [1.7, 0.2]}, "'indices' holds float64"),
         ({"indices": [2**32, 0]}, "'indices' has the index 4294967296"),
         ({"data": ["a", "b"]}, "its values are <U1"),
+        ({"data": [1, None]}, "matrix: data.npy holds Python objects"),
+        ({"shape": [2, 3]}, "a 2 x 3 matrix is not a graph; use SciPy's load_npz"),
         ({"shape": 2}, "'shape' has 0 dimensions"),
         ({"format": "lil"}, "its format is 'lil'"),
         ({"format": "bsr", "data": np.ones((2, 0, 1))}, "blocks of 0 x 1"),

@@ -46,6 +46,11 @@ def test_a_sort_in_many_pieces(tune, size):
     assert keys.tolist() == expected
 
 
+def test_argsort_of_the_other_byte_order():
+    keys = np.random.default_rng(0).permutation(SIZE)
+    check_argsort(keys.astype(keys.dtype.newbyteorder()))
+
+
 def test_argsort_of_runs():
     rising = np.arange(SIZE)
     for keys in (rising[:0], rising, rising[::-1].copy(), rising * 0, rising % 40_000):

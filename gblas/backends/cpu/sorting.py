@@ -38,7 +38,8 @@ def sort(keys: np.ndarray) -> None:
 
 
 def argsort(keys: np.ndarray) -> np.ndarray:
-    if keys.size < _PACKS_FROM or keys.dtype.kind not in "iu" or _has_few_runs(keys):
+    can_pack = keys.dtype.kind in "iu" and keys.dtype.isnative
+    if keys.size < _PACKS_FROM or not can_pack or _has_few_runs(keys):
         return keys.argsort(kind="stable")
     unsigned = keys.view(f"u{keys.itemsize}")
     if keys.dtype.kind == "i" and (least := keys.min()) < 0:

@@ -107,6 +107,7 @@ class ArrayPrimitives:
         With `add`, indices may repeat, and their values are combined with what is there.
         """
         target = self._taken(into)
+        require_writable(target, "into")
         size = self._checked(size, _index_below, (function, _length(target), *operands))
         if add is None:
             self._backend.scatter([target], size, function, *operands)
@@ -175,6 +176,12 @@ def _count(size: int) -> int:
 
 def _length(values: Values) -> int:
     return columns(values)[0].size
+
+
+def require_writable(values: Values, name: str) -> None:
+    """NumPy's `ufunc.at` would write regardless, and Numba would fail to type the kernel."""
+    if any(isinstance(each, np.ndarray) and not each.flags.writeable for each in columns(values)):
+        raise ValueError(f"{name} is read-only: make a copy with array()")
 
 
 def _require_total(function: Function, operands: tuple[Any, ...], advice: str) -> np.dtype:

@@ -18,7 +18,7 @@ from gblas.ops.mask import Mask
 from gblas.ops.matrix import Matrix
 from gblas.ops.output import VectorOutput, check_device, check_vector
 from gblas.ops.vector import Vector
-from gblas.primitives._arrays import ArrayPrimitives, Arrays
+from gblas.primitives._arrays import ArrayPrimitives, Arrays, require_writable
 from gblas.primitives._bounds import goes_outside
 from gblas.semirings._monoid import Monoid, Operator, as_monoid
 from gblas.semirings._tracing import Closure
@@ -151,6 +151,7 @@ class Primitives(ArrayPrimitives):
         view = self._view(A, square=True)
         if self._taken(counts, A.shape[0]).dtype != INT32:
             raise TypeError(f"counts must be int32, not {counts.dtype}")
+        require_writable(counts, "counts")
         rounds = self._backend.full(counts.size, np.int32(-1))
         seeds = self._backend.compact(counts.size, lambda k, counts: counts[k] == 0, counts)
         if seeds.size:

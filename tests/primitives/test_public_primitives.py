@@ -141,6 +141,19 @@ def test_bad_arguments(monkeypatch):
             call()
 
 
+def test_a_read_only_array_is_not_written():
+    p, x = Primitives("cpu"), gb.Vector(np.zeros(2, "i4"), device="cpu")
+    shared, edge = np.asarray(x, copy=False), gb.Matrix([[0, 1], [0, 0]], device="cpu")
+    for call in (
+        lambda: p.scatter(shared, 2, lambda k: (k, 7)),
+        lambda: p.scatter(shared, 2, lambda k: (k, 7), add=np.add),
+        lambda: p.peel(edge, shared),
+    ):
+        with pytest.raises(ValueError, match="read-only"):
+            call()
+    assert x.to_numpy().tolist() == [0, 0]
+
+
 def test_an_array_of_another_device_is_refused(cuda):
     with pytest.raises(TypeError, match="array on cuda:0"):
         Primitives(cuda).map(1, lambda k, x: x[k], np.ones(1))

@@ -177,7 +177,7 @@ class Graph(Changeable, Placeable):
         >>> gb.Graph.from_networkx(nx.path_graph(3)).directed
         False
         """
-        from gblas.io.graph_data import from_networkx
+        from gblas.io.networkx_graphs import from_networkx
 
         return cls._of_data(from_networkx(graph), backend_for(device))
 
@@ -387,7 +387,7 @@ class Graph(Changeable, Placeable):
         >>> list(gb.Graph.from_edges(["a"], ["b"]).to_networkx().edges)
         [('a', 'b')]
         """
-        from gblas.io.graph_data import to_networkx
+        from gblas.io.networkx_graphs import to_networkx
 
         return to_networkx(self._data())
 

@@ -9,13 +9,12 @@ import pytest
 
 from gblas.io.graph_data import (
     from_edges,
-    from_networkx,
     from_table,
     parallel_pair,
     to_edge_table,
-    to_networkx,
     to_vertex_table,
 )
+from gblas.io.networkx_graphs import from_networkx, to_networkx
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from gblas.backends.base import Backend
+from gblas.backends.cpu.threads import submit_if_open
 from gblas.backends.tuning import tuning
 from gblas.placement.block import Block
 from gblas.placement.messages import Update, with_arrays
@@ -35,6 +37,7 @@ class Host(ABC):
     def _start_thread(self) -> None:
         self._process = os.getpid()
         self._thread = ThreadPoolExecutor(1, "gblas-block", _work_apart, (self._backends,))
+        self._turn = threading.Lock()  # of the callers, once the thread has ended
 
     def submit(
         self, function: Callable[..., Any], args: tuple[Any, ...], updates: tuple[Update, ...] = ()
@@ -44,9 +47,22 @@ class Host(ABC):
             if not self._survives_fork:
                 raise RuntimeError("a forked process cannot use its parent's GPUs or Dask client")
             self._start_thread()
-        if tuning.overlap:
-            return self._thread.submit(lambda: self._call(function, *self._packed(args, updates)))
-        return self._thread.submit(self._call, function, *self._packed(args, updates))
+        packed = None if tuning.overlap else self._packed(args, updates)
+
+        def call() -> Any:
+            return self._call(function, *(packed or self._packed(args, updates)))
+
+        return submit_if_open(self._thread, call) or self._on_this_thread(call)
+
+    def _on_this_thread(self, call: Callable[[], Any]) -> Future[Any]:
+        finished: Future[Any] = Future()
+        with self._turn:
+            self._thread.shutdown()  # it may still have earlier calls
+            try:
+                finished.set_result(call())
+            except Exception as error:
+                finished.set_exception(error)
+        return finished
 
     def _packed(self, *parts: Any) -> tuple[Any, ...]:
         if self._through_host and self.home.xp is not np:

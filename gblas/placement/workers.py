@@ -20,6 +20,7 @@ from gblas.placement.hosts import Host, HostLost
 _POLL_SECONDS = 0.5
 # A worker reports to the scheduler twice a second. The scheduler itself waits for five minutes.
 SILENT_SECONDS = 30.0
+PAUSED_SECONDS = 30.0  # ample for a worker to spill, which a block's memory cannot
 NO_WORKER_SECONDS = 15.0  # enough for a nanny to start its worker again
 # `as_current` changes Dask's settings for all threads. Uses that overlap would leave them changed.
 _AS_CURRENT = threading.Lock()
@@ -52,7 +53,7 @@ class _Keeper:
 def hosts_of(client: Any, home: Backend) -> list[Host]:
     if client.asynchronous:
         raise ValueError("a graph needs a Dask client that blocks, not one with asynchronous=True")
-    return [WorkerHost(home, client, address) for address in _addresses(client)]
+    return [WorkerHost(home, client, address) for address in sorted(_some_workers(client))]
 
 
 def _forget(actor: Any) -> None:
@@ -69,13 +70,18 @@ def _workers(client: Any) -> dict[str, Any]:
         raise RuntimeError(f"the Dask scheduler cannot be reached: {error}") from error
 
 
-def _addresses(client: Any) -> list[str]:
+def _some_workers(client: Any) -> dict[str, Any]:
     deadline = time.monotonic() + NO_WORKER_SECONDS
-    while not (found := sorted(_workers(client))):
+    while not (found := _workers(client)):
         if time.monotonic() > deadline:
             raise RuntimeError(f"the Dask cluster has had no worker for {NO_WORKER_SECONDS:g} s")
         time.sleep(_POLL_SECONDS)
     return found
+
+
+def _takes_tasks(worker: dict[str, Any]) -> bool:
+    """Dask pauses one that is short of memory. It still serves its actors, but starts no more."""
+    return worker["status"] == "running"
 
 
 class WorkerHost(Host):
@@ -113,8 +119,9 @@ class WorkerHost(Host):
             return self._keeper.result(timeout)
 
     def _awaited(self, result: Callable[[float], Any]) -> Any:
-        """Dask would wait for ever on a worker that has gone without closing its connection."""
-        heartbeat, heard = None, time.monotonic()
+        """Dask would wait for ever on a worker that stays paused, or is gone without a word."""
+        heartbeat = None
+        heard = willing = time.monotonic()
         while True:
             with suppress(TimeoutError):
                 return result(_POLL_SECONDS)
@@ -125,10 +132,14 @@ class WorkerHost(Host):
                 heartbeat, heard = worker["last_seen"], time.monotonic()
             elif time.monotonic() - heard > SILENT_SECONDS:
                 raise OSError(f"it has been silent for {SILENT_SECONDS:g} s")
+            if self._actor is not None or _takes_tasks(worker):
+                willing = time.monotonic()
+            elif time.monotonic() - willing > PAUSED_SECONDS:
+                raise OSError(f"Dask has had it {worker['status']} for {PAUSED_SECONDS:g} s")
 
     def replacement(self, others: Sequence[Host]) -> Host:
         lost = (*self._lost_before, self.place)
         # Only a connection may have failed, so it can have another try if it is all there is.
-        live, load = _addresses(self._client), Counter(host.place for host in others)
-        address = min(live, key=lambda each: (each in lost, load[each]))
+        live, load = _some_workers(self._client), Counter(host.place for host in others)
+        address = min(live, key=lambda at: (at in lost, not _takes_tasks(live[at]), load[at], at))
         return WorkerHost(self.home, self._client, address, lost)

@@ -1,4 +1,4 @@
-"""What only another process can show: the kernel cache on disk, and forking."""
+"""What only another process can show: the kernel cache on disk, forking and exiting."""
 
 import errno
 import multiprocessing
@@ -11,6 +11,7 @@ import threading
 import warnings
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 from numba.core.compiler_lock import global_compiler_lock
@@ -26,6 +27,21 @@ from gblas.backends.tuning import tuning
 
 for tuning.wide_offsets in (False, True):  # one kernel, with two signatures
     print((gb.Matrix(np.ones((9, 9))) @ np.ones(9)).sum())
+"""
+AFTER_THE_MAIN_THREAD = """
+import atexit, threading
+import numpy as np
+import gblas as gb
+from gblas.backends.tuning import tuning
+
+tuning.threads_from = 1
+ring = gb.Graph.from_edges([0, 1, 2], [1, 2, 0]).distribute(["cpu", "cpu"])
+
+def work():
+    print((gb.Matrix(np.ones((9, 9))) @ np.ones(9)).sum(), gb.algorithms.bfs(ring, 0).path(2))
+
+threading.Thread(target=lambda: (threading.main_thread().join(), work())).start()
+atexit.register(work)
 """
 forks = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
@@ -93,6 +109,19 @@ def test_a_cache_that_cannot_be_written(tmp_path, monkeypatch, fault):
         )
     assert compiled.kernel(twice)(21) == 42
     assert [file.name for file in tmp_path.rglob("*")] == ["cpu"]
+
+
+def test_numba_with_its_compiler_switched_off(monkeypatch):
+    monkeypatch.setattr(numba.config, "DISABLE_JIT", 1)
+    with pytest.raises(RuntimeError, match="unset NUMBA_DISABLE_JIT"):
+        compiled.kernel(lambda x: x)
+
+
+def test_calls_after_the_main_thread_has_ended():
+    settings = {**os.environ, "GBLAS_DEVICE": "cpu", "GBLAS_NUM_THREADS": "2"}
+    command, root = [sys.executable, "-c", AFTER_THE_MAIN_THREAD], Path(gb.__file__).parent.parent
+    ended = subprocess.run(command, env=settings, cwd=root, capture_output=True, text=True)
+    assert ended.stdout == "81.0 [0, 1, 2]\n" * 2, ended.stderr
 
 
 def in_a_forked_child(work):

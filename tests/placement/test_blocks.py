@@ -109,6 +109,7 @@ def test_local_steps_save_exchanges(cpu, tune):
     assert rounds[None] <= 5
 
 
+@pytest.mark.filterwarnings("error:overflow")
 def test_local_steps_may_be_a_numpy_integer(cpu, tune):
     tune(overlap=False)
     placed = [path_graph(900).distribute(THREE, local_steps=n) for n in (100, np.int8(100))]

@@ -161,6 +161,30 @@ def test_a_worker_that_falls_silent(expendable, monkeypatch):
     assert by_label(levels) == nx.single_source_shortest_path_length(twin, "v000")
 
 
+@pytest.mark.parametrize("expendable", [2], indirect=True)
+def test_a_worker_that_is_short_of_memory(expendable, monkeypatch):
+    def pause(address):
+        def lower_the_limit(dask_worker):
+            dask_worker.memory_manager.memory_pause_fraction = 1e-9
+
+        client.run(lower_the_limit, workers=[address])
+        while workers._workers(client)[address]["status"] != "paused":
+            time.sleep(0.05)
+
+    client, (graph, twin) = expendable, untidy(2)
+    first, second = sorted(client.nthreads())
+    monkeypatch.setattr(workers, "PAUSED_SECONDS", 1)
+    pause(first)
+    placed = graph.distribute(client)
+    assert [block.worker for block in placed.blocks] == [second, second]
+
+    pause(second)
+    levels = alg.bfs(placed, "v000").levels
+    assert by_label(levels) == nx.single_source_shortest_path_length(twin, "v000")
+    with pytest.raises(RuntimeError, match="paused for 1 s"):
+        graph.distribute(client)
+
+
 def test_errors_come_from_the_workers(client, tmp_path):
     (tmp_path / "good.csv").write_text("from,to\n1,2\n")
     (tmp_path / "torn.csv").write_text("from,to\n1,2\n3\n")

@@ -6,7 +6,7 @@ import itertools
 import os
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
 from typing import Any, TypeVar
 
@@ -36,6 +36,16 @@ def _pool() -> ThreadPoolExecutor:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+def submit_if_open(pool: ThreadPoolExecutor, task: Callable[[], Result]) -> Future[Result] | None:
+    """Python closes all pools as the main thread ends. Other threads and `atexit` run on."""
+    try:
+        return pool.submit(task)
+    except RuntimeError as error:
+        if "shutdown" not in str(error):  # a pool that is out of threads has queued the task
+            raise
+        return None
 
 
 def piece_count(work: int) -> int:
@@ -82,8 +92,11 @@ def in_parallel(task: Callable[..., Result], cuts: Sequence[int], *args: Any) ->
         while (piece := next(tickets)) < pieces:
             results[piece] = task(cuts[piece], cuts[piece + 1], *args)
 
-    helpers = [_pool().submit(work) for _ in range(min(pieces, thread_count()) - 1)]
+    helpers: list[Future[None]] = []
     try:
+        for _ in range(min(pieces, thread_count()) - 1):
+            if helper := submit_if_open(_pool(), work):
+                helpers.append(helper)
         work()
     finally:
         tickets = itertools.count(pieces)  # after Ctrl-C or an error, helpers start no more

@@ -11,10 +11,9 @@ import scipy.sparse.csgraph
 
 from gblas.backends.devices import backend_for
 from gblas.csgraph._arguments import MAIN_FORMATS, as_matrix, without_padding
-from gblas.ops import build
-from gblas.ops.exchange import check_lengths
+from gblas.csgraph._indices import compressed_rows, coordinates
 from gblas.ops.matrix import Matrix
-from gblas.ops.transfer import check_indices, indices_in, is_cupy, is_sparse
+from gblas.ops.transfer import check_indices, is_cupy, is_sparse
 
 # As they are now, so that a program may put ours in their place.
 scipy_own = SimpleNamespace(**vars(scipy.sparse.csgraph))
@@ -35,17 +34,11 @@ def on_host(graph: Any, *, square: bool = True) -> Any:
 def _check_structure(graph: Any) -> None:
     cpu = backend_for("cpu")
     if graph.format == "coo":
-        rows, cols = indices_in(cpu, graph.row, "row"), indices_in(cpu, graph.col, "col")
-        check_lengths(graph.data, row=rows, col=cols)
+        rows, cols = coordinates(cpu, graph)
         check_indices(cpu, rows, graph.shape[0], "row index")
         check_indices(cpu, cols, graph.shape[1], "column index")
     elif graph.format in MAIN_FORMATS:
-        by_column, offsets = graph.format == "csc", indices_in(cpu, graph.indptr, "indptr")
-        count = max(0, int(offsets[-1])) if offsets.size else 0
-        indices = indices_in(cpu, graph.indices[:count], "indices")
-        check_lengths(graph.data[:count], indices=indices)
-        shape = graph.shape[::-1] if by_column else graph.shape
-        build.checked_rows(cpu, shape, offsets, indices, "row" if by_column else "column")
+        compressed_rows(cpu, graph, by_column=graph.format == "csc")
     elif graph.format == "bsr":
         graph.copy().check_format(full_check=True)
 

@@ -17,11 +17,12 @@ import numpy as np
 from gblas.backends.base import Backend, Function
 from gblas.backends.storage import Pattern
 from gblas.csgraph._arguments import as_matrix, without_padding
+from gblas.csgraph._indices import compressed_rows, coordinates
 from gblas.ops import build
 from gblas.ops.entries import Entries, View, entries_of_cells, row_finder
-from gblas.ops.exchange import check_lengths, checked_shape, masked_cells
+from gblas.ops.exchange import checked_shape, masked_cells
 from gblas.ops.matrix import Matrix
-from gblas.ops.transfer import as_array, cast, home_of, indices_in, is_sparse, values_in
+from gblas.ops.transfer import as_array, cast, home_of, is_sparse, values_in
 from gblas.semirings._tracing import Closure
 from gblas.semirings._types import FLOAT32, FLOAT64, Values
 
@@ -97,16 +98,7 @@ class Input:
 
     @cached_property
     def _rows(self) -> Pattern:
-        """Of CSR or CSC."""
-        graph, backend, by_column = self._graph, self.backend, self._format == "csc"
-        offsets = indices_in(backend, graph.indptr, "indptr")
-        count = max(0, int(graph.indptr[-1])) if offsets.size else 0  # there may be spare room
-        columns = indices_in(backend, graph.indices[:count], "indices")
-        check_lengths(graph.data[:count], indices=columns)
-        shape = self.shape[::-1] if by_column else self.shape
-        return build.checked_rows(
-            backend, shape, offsets, columns, "row" if by_column else "column"
-        )
+        return compressed_rows(self.backend, self._graph, by_column=self._format == "csc")
 
     @cached_property
     def _is_canonical(self) -> bool:
@@ -125,11 +117,7 @@ class Input:
     def _listed(self, values: Values, dup: Function) -> View:
         backend, graph, shape = self.backend, self._graph, self.shape
         if self._format == "coo":
-            rows, cols = (
-                indices_in(backend, graph.row, "row"),
-                indices_in(backend, graph.col, "col"),
-            )
-            check_lengths(graph.data, row=rows, col=cols)
+            rows, cols = coordinates(backend, graph)
         elif self._is_canonical:
             return View(Entries(self._rows, values), self._format == "csc")
         else:

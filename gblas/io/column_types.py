@@ -54,12 +54,11 @@ def exact_integers(strings: pa.ChunkedArray) -> pa.ChunkedArray | None:
     """The cells as integers, if printing those gives the same cells: ``007`` and ``+7`` do not."""
     for kind in (pa.int64(), pa.uint64()):
         with suppress(pa.ArrowInvalid):
+            convert = partial(_exact_chunk, kind=kind)
             if strings.null_count:
-                chunks = map_threads(partial(_exact_chunk, kind=kind), strings.chunks)
-                return pa.chunked_array(chunks, kind)
+                return pa.chunked_array(map_threads(convert, strings.chunks), kind)
             # Straight into one array, which saves a copy and as much fresh memory again.
-            fill = partial(_exact_chunk, kind=kind)
-            return pa.chunked_array([map_to_numpy(fill, strings, np.dtype(str(kind)))])
+            return pa.chunked_array([map_to_numpy(convert, strings, np.dtype(str(kind)))])
     return None
 
 

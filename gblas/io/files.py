@@ -40,6 +40,12 @@ def plain_name(path: FilePath) -> Path:
     return path.with_suffix("") if path.suffix.lower() in _COMPRESSORS else path
 
 
+def existing_form(path: Path) -> Path | None:
+    """The file itself, or else one of its name with a compression suffix."""
+    choices = (path.with_name(path.name + suffix) for suffix in ("", *_COMPRESSORS))
+    return next(filter(Path.is_file, choices), None)
+
+
 def read_content(path: FilePath) -> Content:
     """All of a file's bytes, decompressed where its first bytes say so."""
     content: Content

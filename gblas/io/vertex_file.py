@@ -4,7 +4,6 @@ import os
 import re
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -12,7 +11,7 @@ import pyarrow.compute as pc
 
 from gblas.io.column_names import Column, check_distinct, id_column
 from gblas.io.column_types import parse_attribute, parse_labels
-from gblas.io.files import FilePath, plain_name, read_content
+from gblas.io.files import FilePath, existing_form, plain_name, read_content
 from gblas.io.graph_data import GraphData, split_vertices, with_vertices
 from gblas.io.labels import as_text_if_mixed
 from gblas.io.parquet import is_parquet, parse_vertices
@@ -69,11 +68,11 @@ def _parse_text(
 def add_graphalytics_files(data: GraphData, edge_path: FilePath) -> GraphData:
     """Apply the NAME.v and NAME.properties that lie beside NAME.e, where they exist."""
     edges = plain_name(edge_path)
-    if properties := _first_existing(edges.with_suffix(".properties")):
+    if properties := existing_form(edges.with_suffix(".properties")):
         setting = re.compile(r"\s*graph\..*\.directed\s*[=:]\s*false\s*", re.IGNORECASE)
         if any(setting.fullmatch(line.content) for line in read_text(properties).lines()):
             data = replace(data, directed=False)
-    path = _first_existing(edges.with_suffix(".v"))
+    path = existing_form(edges.with_suffix(".v"))
     if path is None:
         return data
     ids, columns = _parse_text(read_text(path), data, None, None)
@@ -85,8 +84,3 @@ def add_graphalytics_files(data: GraphData, edge_path: FilePath) -> GraphData:
         )
     with naming_file(str(path)):
         return _join(data, ids, columns)
-
-
-def _first_existing(path: Path) -> Path | None:
-    choices = (path.with_name(path.name + suffix) for suffix in ("", ".gz", ".bz2", ".xz"))
-    return next(filter(Path.is_file, choices), None)

@@ -11,7 +11,7 @@ import numpy as np
 
 from gblas import algorithms
 from gblas.nx._conversion import Converted
-from gblas.nx._distances import search
+from gblas.nx._distances import has_negative_cycle
 from gblas.nx._offers import Arguments, finite, offered
 from gblas.nx._weights import Declined
 
@@ -21,11 +21,10 @@ _LENGTHS = finite(default=_MISSING)
 
 def _no_negative_cycle(graph: Converted, arguments: Arguments) -> None:
     weight = arguments["weight"]
-    if weight is not None and graph.weights(weight, _MISSING).least < 0:
-        try:
-            search(graph.lengths(weight, _MISSING), list(range(len(graph.nodes))))
-        except nx.NetworkXUnbounded:
-            raise Declined("on a negative cycle, NetworkX's versions do different things") from None
+    if weight is None or graph.weights(weight, _MISSING).least >= 0:
+        return
+    if has_negative_cycle(graph.lengths(weight, _MISSING)):
+        raise Declined("on a negative cycle, NetworkX's versions do different things")
 
 
 @offered(_LENGTHS, _no_negative_cycle, all_pairs=True)

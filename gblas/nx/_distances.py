@@ -63,6 +63,14 @@ def negative_cycle() -> Exception:
     return nx.NetworkXUnbounded("Negative cycle detected.")
 
 
+def has_negative_cycle(lengths: Matrix) -> bool:
+    try:
+        search(lengths, list(range(lengths.shape[0])))
+    except nx.NetworkXUnbounded:
+        return True
+    return False
+
+
 def reach(
     lengths: Matrix, sources: list[int], limit: Any = None, *, parents: bool = False
 ) -> Reach:

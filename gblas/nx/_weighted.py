@@ -11,6 +11,7 @@ import numpy as np
 from gblas.nx._conversion import Converted
 from gblas.nx._distances import (
     Reach,
+    has_negative_cycle,
     negative_cycle,
     predecessor_lists,
     reach,
@@ -220,11 +221,7 @@ def goldberg_radzik(graph: Converted, source: Any, weight: Any) -> tuple[Any, Le
 def negative_edge_cycle(graph: Converted, weight: Any, heuristic: Any) -> bool:
     if weight is None or graph.weights(weight).least >= 0:
         return False
-    try:
-        search(graph.lengths(weight), list(range(len(graph.nodes))))
-    except nx.NetworkXUnbounded:
-        return True
-    return False
+    return has_negative_cycle(graph.lengths(weight))
 
 
 @offered(ANY_LENGTHS, all_pairs=True)

@@ -41,7 +41,7 @@ if hasattr(os, "register_at_fork"):  # or a child would wait for a thread that i
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Its module's name must tell all the source that it uses."""
-    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+    if numba.config.DISABLE_JIT:
         raise RuntimeError("gblas's CPU kernels cannot run uncompiled: unset NUMBA_DISABLE_JIT")
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
     dispatcher._cache = _Cache(f"{function.__module__}.{function.__qualname__}")

@@ -12,7 +12,7 @@ from gblas.graph import arrow, patching
 from gblas.graph.batch import Batch, NewRows
 from gblas.graph.columns import Attribute
 from gblas.graph.edges import Edges
-from gblas.graph.pairs import among, distinct, edges_with, keys_of_edges
+from gblas.graph.pairs import among, distinct, edges_with, keys_of_edges, stable_order
 from gblas.graph.state import State, weight_among
 from gblas.ops.splice import Splice, overwrite
 from gblas.semirings._types import INT64, Values, blank, is_iso
@@ -83,7 +83,7 @@ def _resolved(
     renumbered, names = (numbers - np.cumsum(~stays))[stays], names[stays]
     writes = {}
     for name, (changed, values) in batch.changed.items():
-        order = np.argsort(changed, kind="stable")
+        order = stable_order(changed)
         ordered = np.append(~np.uint64(0), changed[order])  # no edge has that name
         places = ordered[1:].searchsorted(names, "right")
         written = np.flatnonzero(ordered[places] == names)

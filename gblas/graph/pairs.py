@@ -15,6 +15,7 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 # Two bits a key in a table of 2 to 4 words a key let about one stranger in 500 through.
 _FILTER_WORDS_PER_KEY = 2
 _MOST_FILTER_BITS = 22
+_MOST_PACKED_BITS = 31  # of a rank, and of a position, in one int64
 
 
 def pair_keys(sources: np.ndarray, targets: np.ndarray, *, directed: bool) -> np.ndarray:
@@ -38,10 +39,24 @@ def distinct(*keys: np.ndarray) -> np.ndarray:
     return ordered[np.append(True, ordered[1:] != ordered[:-1])[: ordered.size]]
 
 
+def stable_order(keys: np.ndarray) -> np.ndarray:
+    """As a stable argsort, by two of NumPy's unstable sorts, which are vectorised."""
+    bits = keys.size.bit_length()
+    if bits > _MOST_PACKED_BITS:
+        return np.argsort(keys, kind="stable")
+    order, ranks = np.argsort(keys), np.zeros(keys.size, INT64)
+    ordered = keys[order]
+    np.cumsum(ordered[1:] != ordered[:-1], out=ranks[1:])
+    return np.sort(ranks << bits | order) & (1 << bits) - 1
+
+
 def among(keys: np.ndarray, ordered: np.ndarray) -> np.ndarray:
-    if not ordered.size:
-        return np.zeros(keys.size, bool)
-    return ordered.take(ordered.searchsorted(keys), mode="clip") == keys
+    found = np.zeros(keys.size, bool)
+    if ordered.size:
+        order = np.argsort(keys)  # a search for rising keys mispredicts few branches
+        keys = keys[order]
+        found[order] = ordered.take(ordered.searchsorted(keys), mode="clip") == keys
+    return found
 
 
 def keys_of_edges(edges: Edges, numbers: Any) -> np.ndarray:

@@ -21,6 +21,7 @@ from gblas.graph.pairs import (
     place_in_keys,
     place_in_rows,
     reversed_keys,
+    stable_order,
 )
 from gblas.graph.state import State
 from gblas.ops.entries import _OWN_TRANSPOSE, Entries, View, _identical, key_of, transposed_pattern
@@ -60,7 +61,7 @@ class Touched(NamedTuple):
         cls, pairs: np.ndarray, keys: np.ndarray, numbers: np.ndarray, directed: bool
     ) -> Touched:
         """The `numbers` rise."""
-        order = np.argsort(keys, kind="stable")
+        order = stable_order(keys)
         arcs = Places(pairs, _flags(pairs, keys[order]))
         return cls(pairs, arcs if directed else arcs.both_ways(), keys[order], numbers[order])
 

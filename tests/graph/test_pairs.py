@@ -1,0 +1,17 @@
+"""The host's helpers for keys, against NumPy's plain ways."""
+
+import numpy as np
+import pytest
+
+from gblas.graph.pairs import among, stable_order
+
+
+@pytest.mark.parametrize("size", [0, 1, 2, 255, 256, 5000])
+@pytest.mark.parametrize("different", [1, 7, 10**6])
+def test_order_and_membership(size, different):
+    random = np.random.default_rng(size)
+    keys = random.integers(0, different, size).astype("u8") + np.uint64(2**63)
+    assert stable_order(keys).tolist() == np.argsort(keys, kind="stable").tolist()
+    some = np.unique(keys[::3])
+    assert among(keys, some).tolist() == np.isin(keys, some).tolist()
+    assert not among(keys, some[:0]).any()

@@ -32,8 +32,6 @@ from gblas.semirings._types import (
 )
 
 _BLOCKS_PER_MULTIPROCESSOR = 8  # of THREADS each: a full multiprocessor
-UNROLL = 1
-JOIN_RUN = 1
 _SHAPE = {"THREADS": THREADS}
 
 
@@ -86,7 +84,7 @@ class CudaBackend(Backend):
         if size:
             self.kernels.bind(
                 "map.cu",
-                _SHAPE | {"UNROLL": UNROLL},
+                _SHAPE,
                 size=size,
                 function=traced,
                 result=Columns(result.values),
@@ -99,11 +97,7 @@ class CudaBackend(Backend):
             # The index is the result's first field. As an iso column, it is never stored.
             targets = RecordColumns(traced.program.dtype, (np.int64(0), *into))
             self.kernels.bind(
-                "scatter.cu",
-                _SHAPE | {"UNROLL": UNROLL},
-                size=size,
-                function=traced,
-                result=Columns(targets),
+                "scatter.cu", _SHAPE, size=size, function=traced, result=Columns(targets)
             ).launch("scatter", self.blocks_for(size), THREADS)
 
     def _combine(self, into: Values, add: Combiner, size: int, traced: Traced) -> None:
@@ -124,7 +118,7 @@ class CudaBackend(Backend):
         roots = self.empty(sets.size, sets.dtype)
         kernel = self.kernels.bind(
             "join.cu",
-            _SHAPE | {"RUN": JOIN_RUN},
+            _SHAPE,
             size=size,
             function=traced,
             vertex_count=sets.size,

@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 RESIDENT_THREADS = 1024
 RESIDENT_BLOCKS_PER_MULTIPROCESSOR = 1
 SWEEP_BLOCKS_PER_MULTIPROCESSOR = 1
-SWEEP_AHEAD = 4
 WORK_PER_BLOCK = 1 << 13  # a smaller graph takes fewer blocks, for a cheaper barrier still
 _CONTROL_BYTES = 1024  # `Control` of rounds.cuh, then the kernel's own plan
 _REPORT = struct.Struct("7q")
@@ -203,12 +202,7 @@ def sweep(
     constants, arguments = scattering(backend, product)
     backend.kernels.bind(
         "sweep.cu",
-        {
-            **constants,
-            "THREADS": RESIDENT_THREADS,
-            "BLOCKS": SWEEP_BLOCKS_PER_MULTIPROCESSOR,
-            "AHEAD": SWEEP_AHEAD,
-        },
+        {**constants, "THREADS": RESIDENT_THREADS, "BLOCKS": SWEEP_BLOCKS_PER_MULTIPROCESSOR},
         **arguments,
         **schedule._asdict(),
         first_rank=ranks.start,

@@ -18,23 +18,19 @@ INLINE int root_of(int32* parents, int vertex) {
 }
 
 KERNEL(THREADS, 1) hook(const Arguments arguments) {
-  const int64 run = smaller<int64>(RUN, divide_up(arguments.size, grid_threads()));
-  for (int64 first = int64(block_index()) * THREADS * run; first < arguments.size;
-       first += grid_threads() * run)
-    for (int64 k = first + thread_index(); k < smaller(first + run * THREADS, arguments.size);
-         k += THREADS) {
-      const auto pair = arguments.function(k);
-      if (!pair.ok) continue;
-      int a = root_of(arguments.parents, pair.value.f0);
-      int b = root_of(arguments.parents, pair.value.f1);
-      while (a != b) {
-        const int high = larger(a, b), low = smaller(a, b);
-        const int parent = compare_and_swap(arguments.parents + high, high, low);
-        if (parent == high) break;
-        a = root_of(arguments.parents, parent);
-        b = low;
-      }
+  for (int64 k = grid_thread(); k < arguments.size; k += grid_threads()) {
+    const auto pair = arguments.function(k);
+    if (!pair.ok) continue;
+    int a = root_of(arguments.parents, pair.value.f0);
+    int b = root_of(arguments.parents, pair.value.f1);
+    while (a != b) {
+      const int high = larger(a, b), low = smaller(a, b);
+      const int parent = compare_and_swap(arguments.parents + high, high, low);
+      if (parent == high) break;
+      a = root_of(arguments.parents, parent);
+      b = low;
     }
+  }
 }
 
 KERNEL(THREADS, 1) find_roots(const Arguments arguments) {

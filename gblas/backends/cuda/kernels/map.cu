@@ -1,10 +1,11 @@
-// result[k] = function(k). Threads stride over k, with UNROLL evaluations in flight in each.
+// result[k] = function(k). Threads stride over k.
 
 #include "warp.cuh"
 
 KERNEL(THREADS, 1) map(const Arguments arguments) {
-  for_each_index<UNROLL>(arguments.size, arguments.function, [&](int64 k, auto made) {
+  for (int64 k = grid_thread(); k < arguments.size; k += grid_threads()) {
+    const auto made = arguments.function(k);
     arguments.result.store(k, made.value);
     arguments.present.store(k, made.ok);
-  });
+  }
 }

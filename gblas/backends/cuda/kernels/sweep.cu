@@ -3,12 +3,13 @@
 //
 // A thread owns one lane of one piece of a row. The lanes of a piece that share a rank are
 // neighbours in the schedule, so they read one entry together and gather neighbouring values. A
-// grid barrier after each rank orders the values. The gathers of AHEAD entries are in flight
-// together.
+// grid barrier after each rank orders the values.
 
 #include "absorb.cuh"
 #include "grid_barrier.cuh"
 #include "totals.cuh"
+
+constexpr int AHEAD = 8;  // entries whose gathers are in flight together
 
 INLINE void pull_piece(const Arguments& arguments, uint32 item) {
   const uint32 lanes = HAS_LANES ? arguments.lanes : 1, piece = item / lanes, lane = item % lanes;

@@ -12,25 +12,6 @@ INLINE int64 grid_threads() { return int64(block_count()) * THREADS; }
 INLINE int grid_warp() { return warp_index() * block_count() + block_index(); }
 INLINE int grid_warps() { return WARPS * block_count(); }
 
-// The grid calls `use(k, function(k))` for each k below `size`. A thread evaluates COUNT before it
-// uses any, since the compiler cannot move a load past a store.
-template <int COUNT, class Function, class Use>
-INLINE void for_each_index(int64 size, const Function& function, Use use) {
-  for (int64 first = int64(block_index()) * THREADS * COUNT + thread_index(); first < size;
-       first += grid_threads() * COUNT) {
-    if (COUNT > 1 && first + (COUNT - 1) * THREADS >= size) {
-#pragma unroll 1
-      for (int64 k = first; k < size; k += THREADS) use(k, function(k));
-      return;
-    }
-    decltype(function(0)) made[COUNT];
-#pragma unroll
-    for (int step = 0; step < COUNT; ++step) made[step] = function(first + step * THREADS);
-#pragma unroll
-    for (int step = 0; step < COUNT; ++step) use(first + step * THREADS, made[step]);
-  }
-}
-
 template <class T>
 INLINE T shuffle(T value, int lane) {
   uint32 words[(sizeof(T) + 3) / 4] = {};

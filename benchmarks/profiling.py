@@ -50,6 +50,7 @@ def kernels_printed(backend):
     backend.synchronize()
     times = {name: [cuda.get_elapsed_time(*each) for each in spans[name]] for name in spans}
     launches, total = sum(map(len, times.values())), sum(map(sum, times.values()))
-    print(f"    {total:9.3f} ms in {launches} launches")
+    if launches:  # a peer has none
+        print(f"    {total:9.3f} ms in {launches} launches")
     for name in sorted(times, key=lambda name: -sum(times[name]))[:_SHOWN]:
         print(f"    {sum(times[name]):9.3f} {len(times[name]):5} x {name}")

@@ -1,8 +1,11 @@
 """A matrix times a full float32 vector."""
 
+from unittest import mock
+
 import numpy as np
 
 import gblas as gb
+from benchmarks import profiling
 from benchmarks.harness import Row, check
 from gblas import semirings as sr
 
@@ -44,7 +47,10 @@ def spmv(case):
         )
     if case.on_gpu:
         # In turn, since the host's speed drifts by more than the slack.
-        turns = [[case.time(product, [each] * 5, 1) for each in (own, sr.min_plus)] for _ in RUNS]
+        with mock.patch.object(profiling, "enabled", False):
+            turns = [
+                [case.time(product, [each] * 5, 1) for each in (own, sr.min_plus)] for _ in RUNS
+            ]
         ours, built_in = np.median(turns, axis=0).tolist()
         required, peers = USER_SEMIRING_SLACK * built_in, {"built-in": built_in}
         yield Row("spmv, own lambdas", case.name, ours, "ms", required, peers)

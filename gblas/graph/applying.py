@@ -12,7 +12,7 @@ from gblas.graph import arrow, patching
 from gblas.graph.batch import Batch, NewRows
 from gblas.graph.columns import Attribute
 from gblas.graph.edges import Edges
-from gblas.graph.pairs import among, distinct, edges_with, keys_of_edges, stable_order
+from gblas.graph.pairs import among, distinct, edges_with, keys_of_edges, last_places, stable_order
 from gblas.graph.state import State, weight_among
 from gblas.ops.splice import Splice, overwrite
 from gblas.semirings._types import INT64, Values, blank, is_iso
@@ -84,10 +84,9 @@ def _resolved(
     writes = {}
     for name, (changed, values) in batch.changed.items():
         order = stable_order(changed)
-        ordered = np.append(~np.uint64(0), changed[order])  # no edge has that name
-        places = ordered[1:].searchsorted(names, "right")
-        written = np.flatnonzero(ordered[places] == names)
-        writes[name] = renumbered[written], values.take(order[places[written] - 1])
+        places = last_places(names, changed[order])
+        written = np.flatnonzero(places >= 0)
+        writes[name] = renumbered[written], values.take(order[places[written]])
     return numbers[~stays], writes, stays, renumbered
 
 

@@ -50,13 +50,19 @@ def stable_order(keys: np.ndarray) -> np.ndarray:
     return np.sort(ranks << bits | order) & (1 << bits) - 1
 
 
-def among(keys: np.ndarray, ordered: np.ndarray) -> np.ndarray:
-    found = np.zeros(keys.size, bool)
+def last_places(keys: np.ndarray, ordered: np.ndarray) -> np.ndarray:
+    """Where each key last stands in `ordered`, or -1."""
+    places = np.full(keys.size, -1)
     if ordered.size:
         order = np.argsort(keys)  # a search for rising keys mispredicts few branches
         keys = keys[order]
-        found[order] = ordered.take(ordered.searchsorted(keys), mode="clip") == keys
-    return found
+        last = ordered.searchsorted(keys, "right") - 1
+        places[order] = np.where(ordered[last] == keys, last, -1)
+    return places
+
+
+def among(keys: np.ndarray, ordered: np.ndarray) -> np.ndarray:
+    return last_places(keys, ordered) >= 0
 
 
 def keys_of_edges(edges: Edges, numbers: Any) -> np.ndarray:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
+from tests.algorithms.test_apsp import prefer_a_core
 from tests.faults.calls import CALLS, Trial
 from tests.faults.rationing import rationing
 
@@ -11,7 +12,8 @@ NONE = -1
 
 
 @pytest.mark.parametrize("name", CALLS)
-def test_a_failed_allocation_loses_nothing(device, name):
+def test_a_failed_allocation_loses_nothing(device, monkeypatch, name):
+    prefer_a_core(monkeypatch)
     trial, memory = Trial(name), rationing(device)
 
     def attempt(request):

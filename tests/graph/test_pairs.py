@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from gblas.graph.pairs import among, stable_order
+from gblas.graph.pairs import among, last_places, stable_order
 
 
 @pytest.mark.parametrize("size", [0, 1, 2, 255, 256, 5000])
@@ -15,3 +15,6 @@ def test_order_and_membership(size, different):
     some = np.unique(keys[::3])
     assert among(keys, some).tolist() == np.isin(keys, some).tolist()
     assert not among(keys, some[:0]).any()
+    repeating = np.sort(keys[::3])
+    last = {key: place for place, key in enumerate(repeating.tolist())}
+    assert last_places(keys, repeating).tolist() == [last.get(key, -1) for key in keys.tolist()]

@@ -18,6 +18,7 @@ from gblas.backends.storage import Array
 REPORT_BYTES = 4096
 _OLDEST_ARCHITECTURE = 70  # spin locks need independent thread scheduling
 _MOST_DYNAMIC_SHARED = 8  # CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+_COPIED_BYTES = 1 << 18  # a copy of so few takes less than waiting for the stream
 _WHEN_FULL = (
     "For a graph that does not fit, load it with device='cpu' and call "
     "G.to('cuda', max_memory=...), which leaves edges in host memory"
@@ -139,17 +140,16 @@ class Gpu:
         self.xp.cuda.Device(self.index).use()
         self._local.stream = self.new_stream().use()
 
-    @_on_device
     def zeros(self, size: int, dtype: np.dtype) -> Array:
-        array = self.xp.ndarray((size,), dtype)
-        if size:
-            array.data.memset_async(0, array.nbytes)
+        array = self.empty(size, dtype)
+        self.clear(array)
         return array
 
     @_on_device
     def take_in(self, array: Any, copy: bool) -> Array:
         if isinstance(array, np.ndarray):
-            array = np.ascontiguousarray(array)
+            is_small_view = array.nbytes <= _COPIED_BYTES and not array.flags.owndata
+            array = array.copy() if is_small_view else np.ascontiguousarray(array)
             result = self.xp.ndarray(array.shape, array.dtype)
             if array.size:
                 result.data.copy_from_host_async(array.ctypes.data, array.nbytes)

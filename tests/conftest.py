@@ -47,7 +47,11 @@ def open_cuda():
         import cupy
 
         def exact(size):
-            return cupy.cuda.MemoryPointer(cupy.cuda.Memory(-(-size // 4) * 4), 0)
+            # An atomic on a narrow value reads its whole word, and leaves the padding as it is.
+            padding = -size % 4
+            start = cupy.cuda.MemoryPointer(cupy.cuda.Memory(size + padding), 0)
+            (start + size).memset_async(0, padding)
+            return start
 
         cupy.cuda.set_allocator(exact)
     return "cuda:0"

@@ -25,15 +25,20 @@ _UUID_DASHES = [8, 12, 16, 20]
 def row_groups(path: str) -> int:
     """0 unless it is a Parquet file that is sound so far."""
     try:
-        return pyarrow.parquet.read_metadata(path).num_row_groups
+        return _footer_of(path).num_row_groups
     except (pa.ArrowException, OSError, ValueError):
         return 0
 
 
+def _footer_of(path: str) -> Any:
+    status = os.stat(path)
+    return _kept_footer(path, status.st_size, status.st_ino, status.st_mtime_ns)
+
+
 @lru_cache(maxsize=4)
-def _footer(path: str, *_stamp: int) -> Any:
+def _kept_footer(path: str, file_bytes: int, *_stamp: int) -> Any:
     """It describes every row group, so parsing it for each would take quadratic time."""
-    return pyarrow.parquet.read_metadata(path)
+    return _parse_footer(path, file_bytes)
 
 
 def _parse_footer(source: Any, file_bytes: int) -> Any:
@@ -64,9 +69,8 @@ class _TooLargeError(Exception):
 
 def _read(name: str, part: Content | int) -> pa.Table:
     if isinstance(part, int):
-        status = os.stat(name)
-        source, file_bytes, groups = name, status.st_size, range(part, part + 1)
-        footer = _footer(name, status.st_ino, status.st_size, status.st_mtime_ns)
+        source, file_bytes, groups = name, os.path.getsize(name), range(part, part + 1)
+        footer = _footer_of(name)
         rows = footer.row_group(part).num_rows
     else:
         source, file_bytes = pa.py_buffer(part), len(part)
@@ -75,10 +79,10 @@ def _read(name: str, part: Content | int) -> pa.Table:
     _check_size(source, footer, groups, file_bytes)
     # In nanoseconds, Spark's 96-bit times would wrap around outside the years 1678 to 2261.
     with _opened(source, footer, coerce_int96_timestamp_unit="us") as file:
-        if all(footer.row_group(group).num_rows <= footer.num_rows for group in groups):
-            table = file.read_row_groups(groups)
-        else:  # a damaged count, which that call would reserve memory for
-            table = pa.Table.from_batches(file.iter_batches(row_groups=groups), file.schema_arrow)
+        # `read_row_groups` would reserve memory for whatever a damaged column declares.
+        listed = sum(footer.row_group(group).num_rows for group in groups)
+        batches = file.iter_batches(max(1, min(listed, footer.num_rows)), groups)
+        table = pa.Table.from_batches(batches, file.schema_arrow)
     table.validate(full=True)
     if len(table) != rows:
         raise ValueError(f"it declares {rows} rows but has {len(table)}")

@@ -12,6 +12,7 @@ import pytest
 
 import gblas as gb
 from gblas import algorithms as alg
+from gblas.io import parquet_table
 from gblas.placement import files
 from tests.algorithms.samples import by_label, untidy
 from tests.placement import answers
@@ -169,7 +170,7 @@ def test_what_spark_leaves_beside_the_parts(tmp_path, pattern):
 def test_a_footer_is_not_parsed_for_each_row_group(tmp_path, monkeypatch):
     table = pa.table({"from": range(9), "to": range(9)})
     pyarrow.parquet.write_table(table, tmp_path / "edges.parquet", row_group_size=1)
-    parse = Mock(wraps=pyarrow.parquet.read_metadata)
-    monkeypatch.setattr(pyarrow.parquet, "read_metadata", parse)
+    parse = Mock(wraps=parquet_table._parse_footer)
+    monkeypatch.setattr(parquet_table, "_parse_footer", parse)
     assert gb.read_distributed(tmp_path, ["cpu"]).num_edges == 9
-    assert parse.call_count == 2
+    assert parse.call_count == 1

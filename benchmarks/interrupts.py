@@ -59,5 +59,9 @@ def ctrl_c(case):
         return
     _ = case.coo
     for name, call in CALLS.items():
-        longest_wait(call, case)  # compiles the kernels
+        try:
+            longest_wait(call, case)  # compiles the kernels
+        except MemoryError:
+            print(f"{name} of {case.name} does not fit in memory")
+            continue
         yield Row(f"Ctrl-C, {name}", case.name, longest_wait(call, case), required=MOST_WAIT)

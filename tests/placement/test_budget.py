@@ -121,13 +121,12 @@ def test_hot_edges_give_way(cuda, cpu):
     assert backend._hot.bytes == 0
 
 
-@pytest.mark.kernels
 @pytest.mark.parametrize("overlap", [True, False])
 @pytest.mark.parametrize(
-    ("method", "size", "limit"),
-    [("floyd_warshall", 90, 24_000), ("squaring", 90, 24_000), ("johnson", 90, 24_000)],
+    "method", [pytest.param("floyd_warshall", marks=pytest.mark.kernels), "squaring", "johnson"]
 )
-def test_all_pairs_by_tiles(peak, tune, caplog, method, size, limit, overlap):
+def test_all_pairs_by_tiles(peak, tune, caplog, method, overlap):
+    size, limit = 90, 24_000
     tune(overlap=overlap)
     caplog.set_level(logging.DEBUG, "gblas")
     S = scipy.sparse.random_array((size, size), density=3 / size, rng=0, dtype="f4", format="csr")
@@ -148,9 +147,11 @@ def test_bands_wider_than_a_block(cuda, cpu, monkeypatch):
     assert found.to_numpy().tolist() == scipy.sparse.csgraph.floyd_warshall(S).tolist()
 
 
-@pytest.mark.kernels
 @pytest.mark.parametrize("distinct", [1, 3, 2**64 - 1])
-@pytest.mark.parametrize(("size", "chunk"), [(0, 64), (64, 64), (65, 64), (3000, 64), (3000, 700)])
+@pytest.mark.parametrize(
+    ("size", "chunk"),
+    [(0, 64), (64, 64), pytest.param(65, 64, marks=pytest.mark.kernels), (3000, 64), (3000, 700)],
+)
 def test_sorting_in_chunks(cuda, monkeypatch, distinct, size, chunk):
     backend = budget.BudgetedBackend(backend_for(cuda), 1 << 20, 0, 0)
     keys = ~np.random.default_rng(size).integers(0, distinct, size, np.uint64)

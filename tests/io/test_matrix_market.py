@@ -165,4 +165,4 @@ def test_symmetry_is_written_only_where_it_holds(tmp_path, dense, claimed, writt
     dense, path = np.array(dense), tmp_path / "m.mtx"
     write_entries(path, Entries((2, 2), *dense.nonzero(), dense[dense != 0], claimed))
     assert scipy.io.mminfo(path)[-1] == written
-    np.testing.assert_array_equal(scipy.io.mmread(path).toarray(), dense)
+    np.testing.assert_array_equal(scipy.io.mmread(path, spmatrix=False).toarray(), dense)

@@ -72,7 +72,11 @@ def test_matrix_market_as_scipy_reads_it(tmp_path):
     data = replace(data, labels=np.array([3, 2, 1]), sources=2 - data.sources)
     write_graph_data(data, tmp_path / "g", format="mtx")
     with open(tmp_path / "g", "rb") as stream:
-        assert scipy.io.mmread(stream).toarray().tolist() == [[0, 5, 0], [5, 7, 0], [0, 0, 0]]
+        assert scipy.io.mmread(stream, spmatrix=False).toarray().tolist() == [
+            [0, 5, 0],
+            [5, 7, 0],
+            [0, 0, 0],
+        ]
 
 
 @pytest.mark.parametrize(

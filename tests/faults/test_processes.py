@@ -71,6 +71,17 @@ def test_a_later_process_compiles_nothing(filled):
     assert run_products(folder) == files
 
 
+def test_a_kernel_loads_without_the_one_whose_helpers_it_shares(tmp_path):
+    settings = {**os.environ, "GBLAS_DEVICE": "cpu", "GBLAS_CACHE_DIR": str(tmp_path)}
+    start = "import gblas as gb, numpy as np; A = gb.Matrix(np.eye(9) * 2); "
+    product = "print(gb.matmul(A, gb.Vector([3.0] * 9), gb.semirings.{}).to_numpy()[0]); "
+    sums, least = product.format("plus_times"), product.format("min_plus")
+    for calls, printed in [(sums + least, "6.0\n5.0\n"), (least, "5.0\n")]:
+        command, root = [sys.executable, "-c", start + calls], Path(gb.__file__).parent.parent
+        assert subprocess.check_output(command, env=settings, cwd=root, text=True) == printed
+        assert len(list(tmp_path.rglob("*.bin"))) == 2
+
+
 def test_damaged_kernels_are_replaced(filled, tmp_path):
     shutil.copytree(filled[0], tmp_path, dirs_exist_ok=True)
     first, second = tmp_path.rglob("*.bin")

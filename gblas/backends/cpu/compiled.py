@@ -87,4 +87,7 @@ class _Cache(NullCache):
 
     def save_overload(self, sig: Any, cres: Any) -> None:
         if not cres.library.has_dynamic_globals:
-            write_cached(self._file(sig, cres.codegen), serialize.dumps(cres._reduce()))
+            # Helpers hold no Python objects, and their environments would name modules that a
+            # later process may not have.
+            *compiled, _helpers_environments = cres._reduce()
+            write_cached(self._file(sig, cres.codegen), serialize.dumps((*compiled, ())))

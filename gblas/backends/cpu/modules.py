@@ -7,11 +7,13 @@ Every value is a tuple of fields, even a plain number, and so is every set of co
 
 from __future__ import annotations
 
+import dis
 import re
 import sys
 from collections.abc import Hashable
+from functools import cache
 from importlib import resources
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
 from gblas.backends.base import log
@@ -24,6 +26,7 @@ _KERNELS = "gblas.backends.cpu.kernels"
 _IMPORT = re.compile(rf"^from {_KERNELS}\.(\w+) import (?:\([^)]*\)|.*)$", re.MULTILINE)
 
 _modules: dict[Hashable, ModuleType] = {}
+_helpers: dict[Hashable, Any] = {}
 
 
 class Loader(NamedTuple):
@@ -68,8 +71,32 @@ def _load(template: str, source: str) -> ModuleType:
         log.debug("loading the CPU kernels %s", name)
         module = ModuleType(name)
         exec(compile(source, name, "exec"), vars(module))
+        _share_helpers(vars(module))
         sys.modules.setdefault(name, module)  # another thread may have been quicker
     return sys.modules[name]
+
+
+def _share_helpers(names: dict[str, Any]) -> None:
+    """Swap each inlined function for an equal one that another module may have compiled."""
+
+    @cache
+    def shared(name: str) -> Any:
+        value = names[name]
+        if getattr(value, "targetoptions", {}).get("forceinline"):
+            code = value.py_func.__code__.replace(co_filename="", co_firstlineno=1)
+            used = [repr(shared(each)) for each in _globals_of(code) if each in names]
+            names[name] = _helpers.setdefault((code, *used), value)
+        return names[name]
+
+    for name in list(names):
+        shared(name)
+
+
+@cache
+def _globals_of(code: CodeType) -> tuple[str, ...]:
+    own = [each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL"]
+    inner = [_globals_of(each) for each in code.co_consts if isinstance(each, CodeType)]
+    return sum(inner, tuple(own))
 
 
 def _function(signature: str, *body: str) -> str:

@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from gblas.backends.cpu.sorting import argsort
 from gblas.graph import arrow, patching
 from gblas.graph.batch import Batch, NewRows
 from gblas.graph.columns import Attribute
 from gblas.graph.edges import Edges
-from gblas.graph.pairs import among, distinct, edges_with, keys_of_edges, last_places, stable_order
+from gblas.graph.pairs import among, distinct, edges_with, keys_of_edges, last_places
 from gblas.graph.state import State, weight_among
 from gblas.ops.splice import Splice, overwrite
 from gblas.semirings._types import INT64, Values, blank, is_iso
@@ -83,7 +84,7 @@ def _resolved(
     renumbered, names = (numbers - np.cumsum(~stays))[stays], names[stays]
     writes = {}
     for name, (changed, values) in batch.changed.items():
-        order = stable_order(changed)
+        order = argsort(changed)
         places = last_places(names, changed[order])
         written = np.flatnonzero(places >= 0)
         writes[name] = renumbered[written], values.take(order[places[written]])

@@ -15,7 +15,6 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 # Two bits a key in a table of 2 to 4 words a key let about one stranger in 500 through.
 _FILTER_WORDS_PER_KEY = 2
 _MOST_FILTER_BITS = 22
-_MOST_PACKED_BITS = 31  # of a rank, and of a position, in one int64
 
 
 def pair_keys(sources: np.ndarray, targets: np.ndarray, *, directed: bool) -> np.ndarray:
@@ -37,17 +36,6 @@ def distinct(*keys: np.ndarray) -> np.ndarray:
     """Sorted. Several times quicker than `np.unique`, which hashes."""
     ordered = np.sort(np.concatenate(keys))
     return ordered[np.append(True, ordered[1:] != ordered[:-1])[: ordered.size]]
-
-
-def stable_order(keys: np.ndarray) -> np.ndarray:
-    """As a stable argsort, by two of NumPy's unstable sorts, which are vectorised."""
-    bits = keys.size.bit_length()
-    if bits > _MOST_PACKED_BITS:
-        return np.argsort(keys, kind="stable")
-    order, ranks = np.argsort(keys), np.zeros(keys.size, INT64)
-    ordered = keys[order]
-    np.cumsum(ordered[1:] != ordered[:-1], out=ranks[1:])
-    return np.sort(ranks << bits | order) & (1 << bits) - 1
 
 
 def last_places(keys: np.ndarray, ordered: np.ndarray) -> np.ndarray:

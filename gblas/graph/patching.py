@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gblas.backends.base import Backend, Function
+from gblas.backends.cpu.sorting import argsort
 from gblas.backends.storage import Array, Pattern, offset_type
 from gblas.graph import weights
 from gblas.graph.columns import Attribute
@@ -21,7 +22,6 @@ from gblas.graph.pairs import (
     place_in_keys,
     place_in_rows,
     reversed_keys,
-    stable_order,
 )
 from gblas.graph.state import State
 from gblas.ops.entries import _OWN_TRANSPOSE, Entries, View, _identical, key_of, transposed_pattern
@@ -61,7 +61,7 @@ class Touched(NamedTuple):
         cls, pairs: np.ndarray, keys: np.ndarray, numbers: np.ndarray, directed: bool
     ) -> Touched:
         """The `numbers` rise."""
-        order = stable_order(keys)
+        order = argsort(keys)
         arcs = Places(pairs, _flags(pairs, keys[order]))
         return cls(pairs, arcs if directed else arcs.both_ways(), keys[order], numbers[order])
 

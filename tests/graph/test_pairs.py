@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from gblas.graph.pairs import among, last_places, stable_order
+from gblas.backends.cpu.sorting import argsort
+from gblas.graph.pairs import among, last_places
 
 
 @pytest.mark.parametrize("size", [0, 1, 2, 255, 256, 5000])
@@ -11,7 +12,7 @@ from gblas.graph.pairs import among, last_places, stable_order
 def test_order_and_membership(size, different):
     random = np.random.default_rng(size)
     keys = random.integers(0, different, size).astype("u8") + np.uint64(2**63)
-    assert stable_order(keys).tolist() == np.argsort(keys, kind="stable").tolist()
+    assert argsort(keys).tolist() == np.argsort(keys, kind="stable").tolist()
     some = np.unique(keys[::3])
     assert among(keys, some).tolist() == np.isin(keys, some).tolist()
     assert not among(keys, some[:0]).any()

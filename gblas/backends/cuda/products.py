@@ -162,7 +162,8 @@ def _rows_ended(index: Any, ends: Any, rows: Any, tile: Any) -> Any:
 def push(backend: CudaBackend, product: Product, x: Sparse, edges: int, sparse: bool) -> Storage:
     add, size = product.add, product.pattern.shape[1] * product.lanes
     if sparse:
-        values, present = backend.empty_values(size, add.dtype), backend.empty(size, BOOL)
+        slots = -(-size // 4) * 4  # the kernel clears whole words
+        values, present = backend.empty_values(slots, add.dtype), backend.empty(slots, BOOL)
     else:
         values, present = backend.full(size, add.start), backend.zeros(size, BOOL)
     touched = backend.empty(min(size, edges) if sparse else 0, INT32)

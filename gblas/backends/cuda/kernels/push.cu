@@ -45,13 +45,19 @@ KERNEL(THREADS, 1) split_rows(const Arguments arguments) {
   }
 }
 
+// An atomic reads a whole word, so the slots that share a target's word are cleared with it.
 KERNEL(THREADS, 1) clear_targets(const Arguments arguments) {
+  constexpr int SHARING = sizeof(Value) < 3 ? 4 / sizeof(Value) : 1;
   for_each_pushed(arguments, [&](const auto& edges) {
 #pragma unroll
     for (int k = 0; k < UNROLL; ++k) {
       if (!edges.live[k]) continue;
-      arguments.result.store(target_of(arguments, edges, k), arguments.identity.load(0));
-      arguments.present[target_of(arguments, edges, k)] = false;
+      const int target = target_of(arguments, edges, k);
+#pragma unroll
+      for (int slot = 0; slot < SHARING; ++slot) {
+        arguments.result.store(target - target % SHARING + slot, arguments.identity.load(0));
+      }
+      *Word(arguments.present + target).address = 0;
     }
   });
 }

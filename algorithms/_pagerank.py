@@ -122,10 +122,10 @@ def _ranks(graph: GraphView, walk: _Walk, start: Any) -> Ranks:
     rank = arrays.map(size, _first_rank, start, spread)
     dead_ends = arrays.compact(size, lambda k, spread: spread[k] == 0, spread)
     for _ in in_batches(graph._backend, most if size else 0, 1, "iterations"):
-        # The last of the running sums stays on the device, so nothing waits for it.
-        sums = arrays.scan(dead_ends.size, FLOAT64, _rank_of_listed, rank.fields[0], dead_ends)
+        stuck = _rank_of_listed, rank.fields[0], dead_ends
+        stranded = arrays.reduce_to_slot(np.add, dead_ends.size, *stuck).values
         arriving = arrays.pull(links.T, rank.fields[1], _carried)
-        terms = (arriving, float(damping), sums[dead_ends.size :], teleport, spread)
+        terms = (arriving, float(damping), stranded, teleport, spread)
         old, rank = rank, arrays.map(size, _next_rank, *terms)
         if tol and arrays.reduce(np.add, size, _change, old.fields[0], rank.fields[0]) < tol:
             break
@@ -236,7 +236,7 @@ def _with_share(k: Any, rank: Any, spread: Any) -> Any:
 
 
 def _rank_of_listed(k: Any, rank: Any, vertices: Any) -> Any:
-    return rank[vertices[k]]
+    return rank[vertices[k]].astype(FLOAT64)
 
 
 def _carried(share: Any, weight: Any) -> Any:

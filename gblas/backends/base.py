@@ -225,12 +225,15 @@ class Backend(ABC):
         self, add: Monoid | Operator | Combiner, size: int, function: Function, *operands: Any
     ) -> Any:
         """All `function(k)` combined, as a host scalar (a tuple for records), or None."""
-        traced = trace(function, (INT64,), *operands)
-        combiner = add if isinstance(add, Combiner) else as_monoid(add)._at(traced.program.dtype)
-        if combiner.dtype != traced.program.dtype:
-            traced = trace(_converted, (INT64,), function, combiner.dtype, *operands)
+        traced, combiner = _terms(add, function, operands)
         total = self._reduce(size, traced, combiner) if size else None
         return total if total is None or combiner.dtype.names else total[0]
+
+    def reduce_to_slot(
+        self, add: Monoid | Operator | Combiner, size: int, function: Function, *operands: Any
+    ) -> Bitmap:
+        """The same as a vector of one slot, for later steps to read. Nothing waits for it."""
+        return self._reduce_to_slot(size, *_terms(add, function, operands))
 
     def scan(self, size: int, dtype: np.dtype, function: Function, *operands: Any) -> Array:
         """The `size + 1` running sums of `function(k)`, from 0."""
@@ -264,6 +267,11 @@ class Backend(ABC):
 
     @abstractmethod
     def _reduce(self, size: int, traced: Traced, add: Combiner) -> tuple[Any, ...] | None: ...
+
+    def _reduce_to_slot(self, size: int, traced: Traced, add: Combiner) -> Bitmap:
+        total = self._reduce(size, traced, add) if size else None
+        values = add.start if total is None else from_columns(add.dtype, total)
+        return Bitmap(1, values, np.bool_(total is not None))
 
     @abstractmethod
     def _compact(self, size: int, traced: Traced, dtype: np.dtype) -> Array: ...
@@ -369,6 +377,17 @@ class Backend(ABC):
 
     @abstractmethod
     def _start(self, offsets: Array, entries: int, routine: TracedRoutine) -> Run: ...
+
+
+def _terms(
+    add: Monoid | Operator | Combiner, function: Function, operands: tuple[Any, ...]
+) -> tuple[Traced, Combiner]:
+    """`function`, giving the type in which `add` combines its values."""
+    traced = trace(function, (INT64,), *operands)
+    combiner = add if isinstance(add, Combiner) else as_monoid(add)._at(traced.program.dtype)
+    if combiner.dtype != traced.program.dtype:
+        traced = trace(_converted, (INT64,), function, combiner.dtype, *operands)
+    return traced, combiner
 
 
 def _converted(k: Any, function: Function, dtype: np.dtype, *operands: Any) -> Any:

@@ -36,11 +36,11 @@ class Arrays:
     def __init__(self, owner: Matrix | Vector) -> None:
         backend = self.backend = owner._backend
         self.map, self.map_some, self.scatter = backend.map, backend.map_some, backend.scatter
-        self.reduce, self.full = backend.reduce, backend.full
+        self.reduce, self.reduce_to_slot = backend.reduce, backend.reduce_to_slot
         self.combine, self.join = backend.combine, backend.join
         self.scan, self.compact = backend.scan, backend.compact
         self.sort, self.argsort = backend.sort, backend.argsort
-        self.zeros, self.empty = backend.zeros, backend.empty
+        self.zeros, self.empty, self.full = backend.zeros, backend.empty, backend.full
         self.read = backend.to_host
 
     def of(self, array: np.ndarray) -> Array:

@@ -11,7 +11,7 @@ from gblas.graph.missing import MISSING
 from gblas.graph.state import Owner, State
 from gblas.graph.values import Comparable
 from gblas.programs._inboxes import SPAN
-from gblas.programs._rules import Rule, Slots, input_of
+from gblas.programs._rules import Aggregate, Rule, Slots, input_of
 from gblas.programs._stand_ins import STARTERS, Edge, Inbox, Mistake, Step, Vertex
 from gblas.semirings._addition import Addition
 from gblas.semirings._expression import FALSE, TRUE, Node
@@ -48,12 +48,6 @@ class Assignment(NamedTuple):
         return self.rule.program.outputs[-1] is not TRUE
 
 
-class Aggregate(NamedTuple):
-    rule: Rule
-    add: Combiner
-    dtype: np.dtype  # as functions see it, which `add` may exceed
-
-
 class Plan:
     """The rules. `update` takes (vertex, whether it has a message, the message or its span)."""
 
@@ -65,9 +59,7 @@ class Plan:
         self.aggregates = {
             name: self._aggregate(name, *pair) for name, pair in functions.aggregates.items()
         }
-        totals = self.aggregates.items()
-        kinds = {name: (each.dtype, each.rule.program.guarded) for name, each in totals}
-        self._step = Step(self.slots, kinds)
+        self._step = Step(self.slots, self.aggregates)
         self.send = self._send(functions.send)
         self.message_type = self.send.program.dtype
         self.combiner: Combiner | None = None

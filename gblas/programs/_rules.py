@@ -17,6 +17,7 @@ from gblas.graph.rows import Scope
 from gblas.graph.state import State
 from gblas.semirings._expression import TRUE, Node, Program, literal, node, program
 from gblas.semirings._inlining import inlined
+from gblas.semirings._monoid import Combiner
 from gblas.semirings._symbols import (
     ArrayOperand,
     RecordOperand,
@@ -98,6 +99,12 @@ class Rule(NamedTuple):
         """A rule of the same inputs whose result is the record of `outputs`."""
         dtype = record_type([each.dtype for each in outputs])
         return Rule(program(self.program.inputs, (), dtype, outputs, TRUE), self.numbers)
+
+
+class Aggregate(NamedTuple):
+    rule: Rule
+    add: Combiner
+    dtype: np.dtype  # as functions see it, which `add` may exceed
 
 
 class Bound(NamedTuple):

@@ -14,7 +14,7 @@ from gblas.graph.missing import MISSING
 from gblas.graph.state import Owner
 from gblas.ops.structure import row_starts
 from gblas.programs._links import bare_links
-from gblas.programs._rules import PerStep, Slots
+from gblas.programs._rules import Aggregate, PerStep, Slots
 from gblas.semirings._expression import literal
 from gblas.semirings._symbols import (
     ArrayOperand,
@@ -233,9 +233,7 @@ class Edge(_Stateful):
 
 
 class Step:
-    """`aggregates` gives each one's type, and whether it can be None."""
-
-    def __init__(self, slots: Slots, aggregates: Mapping[str, tuple[np.dtype, bool]]) -> None:
+    def __init__(self, slots: Slots, aggregates: Mapping[str, Aggregate]) -> None:
         vars(self).update(_slots=slots, _aggregates=aggregates)
 
     @property
@@ -247,12 +245,12 @@ class Step:
             raise AttributeError(name)
         if name not in self._aggregates:
             raise _unknown("step has no aggregate", name, ["number", *self._aggregates])
-        dtype, optional = self._aggregates[name]
-        if optional and not self._slots.variable(PerStep(name, "present"), BOOL)[None]:
+        rule, add, dtype = self._aggregates[name]
+        if rule.program.guarded and not self._slots.variable(PerStep(name, "present"), BOOL)[None]:
             return None
-        kinds = enumerate(field_types(dtype))
+        kinds = enumerate(field_types(add.dtype))
         fields = [self._slots.variable(PerStep(name, at), kind)[None] for at, kind in kinds]
-        return from_parts(dtype, fields)
+        return convert(from_parts(add.dtype, fields), dtype)
 
     def __setattr__(self, name: str, value: Any) -> NoReturn:
         raise Mistake(TypeError(f"cannot assign step.{name}: declare it in aggregates="))

@@ -35,7 +35,6 @@ class Run:
         self.listed: Array | None = None  # the active vertices, if they are few
         self._offers: Values | None = None  # of all vertices, if the last update worked them out
         self._totals = {key.name for key in self.slots.numbered if isinstance(key, PerStep)}
-        self._send_reads_step = plan.send.varies_by_step(self.slots)
 
         start = plan.start
         made = self.backend.map(self.size, _of_vertex, start.rule.bound(self.slots))
@@ -47,11 +46,8 @@ class Run:
             self._store("edge", plan.start_edge, made)
 
     def superstep(self) -> None:
-        if self._send_reads_step:
-            self._publish_step()
+        self._publish_step()
         messages = self.delivery.deliver(self._offered())
-        if not self._send_reads_step:  # an aggregate waits for the device, which is now busy
-            self._publish_step()
         if self.plan.update_edge and self.plan.update_edge.names:
             self._update_edges(self.plan.update_edge)
         if self.plan.overrun:
@@ -74,12 +70,13 @@ class Run:
 
     def _publish_step(self) -> None:
         self.slots[PerStep("number")] = np.int64(self.done)
-        for name, aggregate in self.plan.aggregates.items():
+        for name, (rule, add, _) in self.plan.aggregates.items():
             if name in self._totals:
-                total = self.total(name)
-                self.slots[PerStep(name, "present")] = np.bool_(total is not None)
-                known = blank(aggregate.dtype) if total is None else total
-                for index, value in enumerate(columns(known)):
+                total = self.backend.reduce_to_slot(
+                    add, self.size, _of_vertex, rule.bound(self.slots)
+                )
+                self.slots[PerStep(name, "present")] = total.present
+                for index, value in enumerate(columns(total.values)):
                     self.slots[PerStep(name, index)] = value
 
     def _offered(self) -> Storage:

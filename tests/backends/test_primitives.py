@@ -6,6 +6,7 @@ import scipy.sparse.csgraph
 
 from gblas.backends.devices import backend_for
 from gblas.ops.transfer import values_in, values_out
+from gblas.semirings._symbols import parts_of
 
 pytestmark = pytest.mark.kernels
 
@@ -86,18 +87,28 @@ def test_reduce(backend, add, ufunc, dtype):
         total = backend.reduce(add, size, lambda k, x: x[k], backend.take_in(host))
         assert total == (ufunc.reduce(host, dtype=dtype) if size else None)
         assert total is None or total.dtype == dtype
+        slot = backend.reduce_to_slot(add, size, lambda k, x: x[k], backend.take_in(host))
+        assert in_slot(backend, slot) == total
+
+
+def in_slot(backend, slot):
+    read = backend.map(1, lambda k, of: (of.present[k], *parts_of(of.values[k])), slot)
+    present, *fields = (backend.to_host(field)[0] for field in read.fields)
+    return None if not present else tuple(fields) if fields[1:] else fields[0]
 
 
 def test_reduce_records_without_an_identity(backend):
+    def above(k, x, floor):
+        return (x[k], k) if x[k] > floor else None
+
     for size in SIZES:
         host = numbers(size)
         x = backend.take_in(host)
         for floor in (0, 98, 1000):
-            total = backend.reduce(
-                min, size, lambda k, x, floor: (x[k], k) if x[k] > floor else None, x, floor
-            )
             pairs = [(value, k) for k, value in enumerate(host) if value > floor]
-            assert total == min(pairs, default=None)
+            least = min(pairs, default=None)
+            assert backend.reduce(min, size, above, x, floor) == least
+            assert in_slot(backend, backend.reduce_to_slot(min, size, above, x, floor)) == least
 
 
 def test_reduce_records_field_by_field(backend):

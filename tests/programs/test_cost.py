@@ -48,11 +48,22 @@ def path(size):
 
 def test_pagerank_gathers_one_float32_and_no_flags(calls):
     examples.pagerank(path(10), 4, np.float32)
-    assert [name for name, _ in calls[3]] == ["pull", "_reduce", "_map"]
-    product, x, allowed = calls[3][0][1]
+    assert [name for name, _ in calls[3]] == ["_reduce", "pull", "_map"]
+    product, x, allowed = calls[3][1][1]
     assert x.values.dtype == np.float32
     assert all(map(is_iso, (x.present, allowed, product.weights)))
     assert not any(each.op == "load" for each in product.edge.program.nodes)
+
+
+def test_an_aggregate_does_not_wait_for_the_gpu(cuda, monkeypatch):
+    graph, waits = path(10).to(cuda), []
+    examples.pagerank(graph, 2, np.float32)
+    wait = graph._backend.gpu.synchronize
+    monkeypatch.setattr(graph._backend.gpu, "synchronize", lambda: (waits.append(1), wait()))
+    examples.pagerank(graph, 2, np.float32)
+    for_two = len(waits)
+    examples.pagerank(graph, 6, np.float32)
+    assert len(waits) == 2 * for_two
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ from gblas.semirings._types import (
     Values,
     columns,
     field_types,
+    from_columns,
 )
 
 _BLOCKS_PER_MULTIPROCESSOR = 8  # of THREADS each: a full multiprocessor
@@ -130,8 +132,24 @@ class CudaBackend(Backend):
         return roots
 
     def _reduce(self, size: int, traced: Traced, add: Combiner) -> tuple[Any, ...] | None:
-        blocks = self.blocks_for(size)
         address, report = self.gpu.report()
+        self._start_reducing(size, traced, add, address)
+        self.gpu.synchronize()
+        total = np.frombuffer(report, _maybe(add.dtype), 1).copy()[0]
+        return tuple(total["value"]) if total["ok"] else None
+
+    def _reduce_to_slot(self, size: int, traced: Traced, add: Combiner) -> Bitmap:
+        layout = _maybe(add.dtype)
+        total = self.empty(layout.itemsize, UINT8)
+        self._start_reducing(size, traced, add, self.gpu.address(total))
+        places = [layout["value"].fields[name] for name in layout["value"].names]
+        fields = [total[at : at + kind.itemsize].view(kind) for kind, at in places]
+        ok = layout.fields["ok"][1]
+        return Bitmap(1, from_columns(add.dtype, fields), total[ok : ok + 1].view(BOOL))
+
+    def _start_reducing(self, size: int, traced: Traced, add: Combiner, address: int) -> None:
+        """The total goes to `address`."""
+        blocks = max(1, self.blocks_for(size))
         kernel = self.kernels.bind(
             "reduce.cu",
             {**_SHAPE, **products.monoid_constants(add)},
@@ -145,10 +163,6 @@ class CudaBackend(Backend):
         kernel.launch("reduce_blocks", blocks, THREADS)
         if blocks > 1:
             kernel.launch("reduce_partials", 1, THREADS)
-        self.gpu.synchronize()
-        value = np.dtype([("", kind) for kind in field_types(add.dtype)], align=True)
-        total = np.frombuffer(report, [("value", value), ("ok", BOOL)], 1).copy()[0]
-        return tuple(total["value"]) if total["ok"] else None
 
     def _compact(self, size: int, traced: Traced, dtype: np.dtype) -> Array:
         blocks = min(self.blocks_for(size), REPORT_BYTES // INT32.itemsize)
@@ -236,6 +250,13 @@ class CudaBackend(Backend):
 
     def close(self, square: Block, mul: Traced, add: Combiner) -> None:
         dense.close(self, square, mul, add)
+
+
+@cache
+def _maybe(dtype: np.dtype) -> Any:
+    """How a kernel's `Maybe` of `dtype` lies in memory."""
+    value = np.dtype([("", kind) for kind in field_types(dtype)], align=True)
+    return np.dtype([("value", value), ("ok", BOOL)], align=True)
 
 
 def _without_index(made: Any, dtype: np.dtype) -> Any:

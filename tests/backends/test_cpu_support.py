@@ -1,4 +1,4 @@
-"""The CPU's sorting permutations, and how it finds the free memory."""
+"""The CPU's sorting permutations, its shared functions, and how it finds the free memory."""
 
 import sys
 
@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from gblas.backends.cpu import memory, sorting
+from gblas.backends.cpu.sharing import shared_definitions
 from gblas.backends.devices import backend_for
 
 SIZE = 70_001
@@ -93,3 +94,34 @@ def test_the_tightest_limit_counts(tmp_path, groups, files, free):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f"{text}\n")
     assert memory.free_bytes(tmp_path) == free
+
+
+SCALING = """
+from gblas.backends.cpu.compiled import inlined, kernel
+FACTOR, SPARE = {}, 0
+TERM = {}
+
+@inlined
+def scaled(x):
+    return FACTOR * x
+
+@kernel
+def twice_scaled(x):
+    return scaled(scaled(x))
+
+@kernel
+def shifted(x):
+    return x + TERM
+"""
+
+
+def test_a_function_is_shared_just_where_all_that_it_reaches_is_equal():
+    first, other_term, other_factor = (
+        shared_definitions(SCALING.format(*numbers)) for numbers in ((2, 1), (2, 5), (3, 1))
+    )
+    assert first["twice_scaled"] is other_term["twice_scaled"]
+    assert first["shifted"] is other_factor["shifted"]
+    results = [
+        (of["twice_scaled"](1), of["shifted"](1)) for of in (first, other_term, other_factor)
+    ]
+    assert results == [(4, 2), (4, 6), (9, 2)]

@@ -38,6 +38,8 @@ def backend(nvrtc, monkeypatch):
     """A new twin, which has seen no kernel yet."""
     if not shutil.which("g++"):
         pytest.skip("needs g++")
+    if nvrtc.getVersion() >= (13, 0):  # the code is never run, and this halves the time
+        monkeypatch.setattr(compiler, "_OPTIONS", (*compiler._OPTIONS, "--Ofast-compile=mid"))
     backend = CudaBackend(HostGpu())
     monkeypatch.setitem(devices._opened, "cuda:0", backend)
     monkeypatch.setenv("GBLAS_DEVICE", "cuda:0")

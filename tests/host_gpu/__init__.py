@@ -26,12 +26,14 @@ MARGIN = 64
 FENCE = os.environ.get("GBLAS_TEST_FENCE")
 FLAGS = ["-std=c++17", "-O1", "-shared", "-fPIC", "-w", "-pipe", "-fno-gnu-unique"]
 FLAGS += ["-fno-strict-aliasing", "-ffp-contract=off", "-fcf-protection=none"]
+# For a kernel, which needs no library but the process's own. It is built a sixth sooner.
+BARE = ["-nostdlib", "-fno-exceptions", "-fno-asynchronous-unwind-tables", "-Wl,-Bsymbolic"]
 
 _one_launch_at_a_time = threading.Lock()
 
 
 def build(text, *flags, mode=ctypes.DEFAULT_MODE):
-    library = cache_folder() / "host" / f"{digest(text, *FLAGS)}.so"
+    library = cache_folder() / "host" / f"{digest(text, *FLAGS, *flags)}.so"
     if not library.exists():
         library.parent.mkdir(parents=True, exist_ok=True)
         draft = library.with_suffix(f".{os.getpid()}.{threading.get_ident()}")
@@ -187,7 +189,7 @@ class HostGpu:
             for entry in entries
         ]
         size = 'extern "C" int argument_bytes() { return sizeof(Arguments); }'
-        library = build("\n".join([on_host(text), *callers, size]), "-Wl,-Bsymbolic")
+        library = build("\n".join([on_host(text), *callers, size]), *BARE)
         return {entry: (library[f"call_{entry}"], library.argument_bytes()) for entry in entries}
 
     def resident_blocks(self, function, threads):

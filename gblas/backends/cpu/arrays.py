@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import accumulate, pairwise
-from types import ModuleType
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -43,7 +43,7 @@ def mapped(size: int, traced: Traced) -> Bitmap:
     return _mapped(size, traced, _kernels(traced, size))
 
 
-def _mapped(size: int, traced: Traced, kernels: ModuleType | None) -> Bitmap:
+def _mapped(size: int, traced: Traced, kernels: SimpleNamespace | None) -> Bitmap:
     fields, guarded = _room(size, traced), traced.program.guarded
     present = np.empty(size if guarded else 0, bool)
 
@@ -159,7 +159,7 @@ def _compiles(traced: Traced, size: int) -> bool:
     return size >= tuning.compile_from or _evaluated[traced.program] >= tuning.compile_after
 
 
-def _kernels(traced: Traced, size: int, stored: int | None = None) -> ModuleType | None:
+def _kernels(traced: Traced, size: int, stored: int | None = None) -> SimpleNamespace | None:
     """None where NumPy is to do the job. They store all fields of a result, or `stored`."""
     if not _compiles(traced, size):
         return None
@@ -177,7 +177,7 @@ def _room(size: int, traced: Traced) -> tuple[np.ndarray, ...]:
 
 
 def _by_chunks(
-    size: int, traced: Traced, kernels: ModuleType | None, consume: Callable[[Fields], Any]
+    size: int, traced: Traced, kernels: SimpleNamespace | None, consume: Callable[[Fields], Any]
 ) -> list[Any]:
     """What `consume` makes of the fields of each chunk of results, absent ones left out."""
 

@@ -40,11 +40,11 @@ if hasattr(os, "register_at_fork"):  # or a child would wait for a thread that i
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """Its module's name must tell all the source that it uses."""
+    """By its first call, its qualified name must tell all the source that it uses."""
     if numba.config.DISABLE_JIT:
         raise RuntimeError("gblas's CPU kernels cannot run uncompiled: unset NUMBA_DISABLE_JIT")
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
-    dispatcher._cache = _Cache(f"{function.__module__}.{function.__qualname__}")
+    dispatcher._cache = _Cache(function)
     dispatcher.compile = partial(_off_the_main_thread, dispatcher.compile)
     return dispatcher
 
@@ -70,12 +70,13 @@ def _off_the_main_thread(compile: Callable[[Any], Any], signature: Any) -> Any:
 
 
 class _Cache(NullCache):
-    def __init__(self, function: str) -> None:
+    def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
 
     def _file(self, signature: Any, codegen: Any) -> str:
         settings = _OPTIONS, numba.config.BOUNDSCHECK, numba.config.OPT
-        facts = self._function, signature, codegen.magic_tuple(), _TOOLS, settings
+        name = self._function.__qualname__
+        facts = name, signature, codegen.magic_tuple(), _TOOLS, settings
         return f"cpu/{digest(repr(facts))}.bin"
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:

@@ -34,6 +34,7 @@ class Relaxation:
             TAKES_GREATEST=product.add.kind == "max",
         )
         self._product = product_arguments(product)
+        self._rows = (product.pattern.offsets, product.lanes)
         self._state = (columns(state.values), state.present)
         plans = np.zeros(1, self._kernels.PLAN)
         self._plan = plans[0]
@@ -42,7 +43,7 @@ class Relaxation:
         marks = np.zeros(state.size, np.uint8)
         self._work = (plans, marks, self._frontier, queue, pile, priority.operands)
         self._kernels.shelve(self._state, self._work, frontier)
-        self._kernels.next_bucket(self._product, self._state, self._work)
+        self._kernels.next_bucket(self._rows, self._state, self._work)
 
     def advance(self, last_round: int) -> Progress:
         plan = self._plan
@@ -72,7 +73,7 @@ class Relaxation:
         start = 0
         while start < frontier.size:
             piece_edges = batch_edges // most_pieces + 1
-            pieces = kernels.cut_frontier(self._product, frontier, start, piece_edges, cuts)
+            pieces = kernels.cut_frontier(self._rows, frontier, start, piece_edges, cuts)
             start, edges = cuts[pieces].tolist()
             values = tuple(np.empty(edges, column.dtype) for column in self._state[0])
             offers = (np.empty(edges, INT32), values)
@@ -82,7 +83,7 @@ class Relaxation:
             for first, end, gaining in spans:
                 kernels.apply_offers(first, end, *shared, self._work, offers)
                 self._plan["gaining"] |= gaining
-        kernels.end_round(*shared, self._work)
+        kernels.end_round(self._rows, self._state, self._work)
 
 
 class Search:

@@ -1,23 +1,20 @@
 """Turning a kernel template and its operators into a Python module for Numba.
 
 A template imports its operators from `kernels/operators.py`, which only describes them. That
-import is replaced by generated definitions, and the module is named after the text's hash.
+import is replaced by generated definitions.
 Every value is a tuple of fields, even a plain number, and so is every set of columns.
 """
 
 from __future__ import annotations
 
-import dis
 import re
-import sys
 from collections.abc import Hashable
-from functools import cache
 from importlib import resources
-from types import CodeType, ModuleType
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from gblas.backends.base import log
-from gblas.backends.cache import digest
+from gblas.backends.cpu.sharing import shared_definitions
 from gblas.semirings._expression import Program
 from gblas.semirings._printers import print_python
 from gblas.semirings._types import Values, columns, field_types
@@ -25,8 +22,7 @@ from gblas.semirings._types import Values, columns, field_types
 _KERNELS = "gblas.backends.cpu.kernels"
 _IMPORT = re.compile(rf"^from {_KERNELS}\.(\w+) import (?:\([^)]*\)|.*)$", re.MULTILINE)
 
-_modules: dict[Hashable, ModuleType] = {}
-_helpers: dict[Hashable, Any] = {}
+_modules: dict[Hashable, SimpleNamespace] = {}
 
 
 class Loader(NamedTuple):
@@ -39,11 +35,13 @@ class Loader(NamedTuple):
         return cls(tuple([column.ndim > 0 for column in columns(values)]))
 
 
-def kernel_module(template: str, fields: int, **definitions: Any) -> ModuleType:
+def kernel_module(template: str, fields: int, **definitions: Any) -> SimpleNamespace:
     """Each definition is a `Program`, a `Loader`, text or a flag. A result has `fields`."""
     key = (template, fields, *definitions.values())
     if key not in _modules:
-        _modules[key] = _load(template, _assemble(template, fields, definitions))
+        log.debug("loading the CPU kernels of %s", template)
+        source = _assemble(template, fields, definitions)
+        _modules[key] = SimpleNamespace(**shared_definitions(source))
     return _modules[key]
 
 
@@ -63,40 +61,6 @@ def _assemble(template: str, fields: int, definitions: dict[str, Any]) -> str:
         return _IMPORT.sub(lambda match: text(match[1]), source)
 
     return text(template)
-
-
-def _load(template: str, source: str) -> ModuleType:
-    name = f"gblas_{template}_{digest(source)}"
-    if name not in sys.modules:
-        log.debug("loading the CPU kernels %s", name)
-        module = ModuleType(name)
-        exec(compile(source, name, "exec"), vars(module))
-        _share_helpers(vars(module))
-        sys.modules.setdefault(name, module)  # another thread may have been quicker
-    return sys.modules[name]
-
-
-def _share_helpers(names: dict[str, Any]) -> None:
-    """Swap each inlined function for an equal one that another module may have compiled."""
-
-    @cache
-    def shared(name: str) -> Any:
-        value = names[name]
-        if getattr(value, "targetoptions", {}).get("forceinline"):
-            code = value.py_func.__code__.replace(co_filename="", co_firstlineno=1)
-            used = [repr(shared(each)) for each in _globals_of(code) if each in names]
-            names[name] = _helpers.setdefault((code, *used), value)
-        return names[name]
-
-    for name in list(names):
-        shared(name)
-
-
-@cache
-def _globals_of(code: CodeType) -> tuple[str, ...]:
-    own = [each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL"]
-    inner = [_globals_of(each) for each in code.co_consts if isinstance(each, CodeType)]
-    return sum(inner, tuple(own))
 
 
 def _function(signature: str, *body: str) -> str:

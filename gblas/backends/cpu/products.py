@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from itertools import pairwise
-from types import ModuleType
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,7 @@ def starts_from_identity(add: Combiner) -> bool:
     return add.kind is not None and add.identity is not None
 
 
-def product_module(template: str, product: Product, **definitions: Any) -> ModuleType:
+def product_module(template: str, product: Product, **definitions: Any) -> SimpleNamespace:
     add = product.add
     return kernel_module(
         template,

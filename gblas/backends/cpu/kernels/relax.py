@@ -50,9 +50,10 @@ def priority_of(value: Any, operands: Any) -> float:
 
 
 @inlined
-def degree(product: Any, slot: int) -> int:
-    vertex = slot // product[3] if HAS_LANES else slot
-    return product[0][at(vertex + 1)] - product[0][at(vertex)]
+def degree(rows: Any, slot: int) -> int:
+    offsets, lanes = rows
+    vertex = slot // lanes if HAS_LANES else slot
+    return offsets[at(vertex + 1)] - offsets[at(vertex)]
 
 
 @inlined
@@ -131,7 +132,7 @@ def shelve(state: Any, work: Any, slots: Any) -> None:
 
 
 @kernel
-def next_bucket(product: Any, state: Any, work: Any) -> None:
+def next_bucket(rows: Any, state: Any, work: Any) -> None:
     """Move the lowest bucket from the pile to the frontier, which stays empty if all is done."""
     plans, marks, frontier, _, pile, operands = work
     plan = plans[0]
@@ -153,7 +154,7 @@ def next_bucket(product: Any, state: Any, work: Any) -> None:
                     continue
                 frontier[at(taken)] = slot
                 taken += 1
-                edges += degree(product, slot)
+                edges += degree(rows, slot)
             marks[at(slot)] = 0
         plan.piled, plan.frontier = kept, taken
         if taken or not kept or lowest > horizon:
@@ -168,7 +169,7 @@ def next_bucket(product: Any, state: Any, work: Any) -> None:
 
 
 @kernel
-def end_round(product: Any, state: Any, work: Any) -> None:
+def end_round(rows: Any, state: Any, work: Any) -> None:
     """Make the queue the frontier, or go on to the next bucket."""
     plans, marks, frontier, queue, _, _ = work
     plan = plans[0]
@@ -178,7 +179,7 @@ def end_round(product: Any, state: Any, work: Any) -> None:
     for k in range(plan.queued):
         slot = frontier[at(k)] = queue[at(k)]
         marks[at(slot)] &= PILED
-        edges += degree(product, slot)
+        edges += degree(rows, slot)
     plan.frontier, plan.edges, plan.queued = plan.queued, edges, 0
     if not plan.frontier:
         if (
@@ -196,7 +197,7 @@ def end_round(product: Any, state: Any, work: Any) -> None:
     else:
         plan.later_edges += edges
         return
-    next_bucket(product, state, work)
+    next_bucket(rows, state, work)
 
 
 @kernel
@@ -215,16 +216,16 @@ def narrow_rounds(product: Any, state: Any, work: Any, limits: Any) -> None:
                 if ok and improves(product, state, target, value):
                     plan.gaining |= gains(product, x, value)
                     accept(product, state, work, target, value)
-        end_round(product, state, work)
+        end_round((product[0], product[3]), state, work)
 
 
 @kernel
-def cut_frontier(product: Any, frontier: Any, start: int, piece_edges: int, cuts: Any) -> int:
+def cut_frontier(rows: Any, frontier: Any, start: int, piece_edges: int, cuts: Any) -> int:
     """Fill rows of `cuts` with (place in the frontier, edges before), and count the pieces."""
     pieces = edges = 0
     cuts[0, 0], cuts[0, 1] = start, 0
     for k in range(start, frontier.size):
-        edges += degree(product, frontier[at(k)])
+        edges += degree(rows, frontier[at(k)])
         if edges - cuts[pieces, 1] >= piece_edges or k + 1 == frontier.size:
             pieces += 1
             cuts[pieces, 0], cuts[pieces, 1] = k + 1, edges

@@ -100,7 +100,7 @@ class Search:
         self._level = tuple(np.array([field]) for field in columns(seeds.values))
         for column, field in zip(self._values, self._level, strict=True):
             column[seeds.indices] = field
-        self._queue = np.empty(size, INT32)
+        self._queue = np.empty(size + 1, INT32)
         self._unvisited_edges = product.pattern.nnz * product.lanes
         self._head = self._tail = self._rounds = self._pulls = 0
         self._wanted_pull = False

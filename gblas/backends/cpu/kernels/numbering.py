@@ -12,6 +12,7 @@ import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic
 
+from gblas.backends.cpu.kernels.fetching import address_of, prefetch
 from gblas.backends.cpu.kernels.prelude import at, inlined, kernel
 
 LOW = np.uint64(0xFFFFFFFF)
@@ -19,33 +20,15 @@ HALF = np.uint64(32)
 ONES = ~np.uint64(0)
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    array = context.make_array(signature.args[0])(context, builder, args[0])
-    return builder.gep(array.data, args[1:])
-
-
 def _eight_bytes(_: Any, content: Any, index: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = _address(context, builder, signature, args)
+        address = address_of(context, builder, signature, args)
         return builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
 
     return numba.uint64(content, numba.int64), build
 
 
-def _prefetch(_: Any, array: Any, index: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
-        address = builder.bitcast(_address(context, builder, signature, args), pointer)
-        builder.call(function, [address, flag(0), flag(3), flag(1)])  # read, keep, data
-        return context.get_dummy_value()
-
-    return numba.void(array, numba.uint64), build
-
-
 eight_bytes: Any = intrinsic(_eight_bytes)
-prefetch: Any = intrinsic(_prefetch)
 
 
 @inlined

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from gblas.backends.cpu.kernels.fetching import prefetch, row_ahead
 from gblas.backends.cpu.kernels.prelude import at, inlined, kernel
 
 # isort: split
@@ -71,6 +72,13 @@ def offer(product: Any, slot: int, x: Any, position: int) -> Any:
 def entries(product: Any, slot: int) -> range:
     vertex = slot // product[3] if HAS_LANES else slot
     return range(at(product[0][at(vertex)]), at(product[0][at(vertex + 1)]))
+
+
+@inlined
+def look_ahead(product: Any, frontier: Any, place: int, stop: int) -> None:
+    position = row_ahead(product[0], product[3] if HAS_LANES else 1, frontier, place, stop)
+    prefetch(product[1], position)
+    prefetch(product[2][0], position)
 
 
 @inlined
@@ -209,6 +217,7 @@ def narrow_rounds(product: Any, state: Any, work: Any, limits: Any) -> None:
         if plan.edges >= wide_edges:
             return
         for k in range(plan.frontier):
+            look_ahead(product, frontier, k, plan.frontier)
             slot = frontier[at(k)]
             x = load(state[0], slot)
             for position in entries(product, slot):
@@ -241,6 +250,7 @@ def list_offers(
     targets, values = offers
     end, gaining = cuts[piece, 1], False
     for k in range(cuts[piece, 0], cuts[piece + 1, 0]):
+        look_ahead(product, frontier, k, frontier.size)
         slot = frontier[at(k)]
         x = load(state[0], slot)
         for position in entries(product, slot):

@@ -6,6 +6,7 @@ to each thread: an unvisited row stops at its first visited neighbour.
 
 from typing import Any
 
+from gblas.backends.cpu.kernels.fetching import prefetch, row_ahead
 from gblas.backends.cpu.kernels.prelude import at, kernel
 
 # isort: split
@@ -50,25 +51,29 @@ def push_levels(
     rounds = pushed = 0
     while True:
         next_level(level, step_operands)
-        value = load(level, 0)
-        end, edges = tail, 0
+        value, end = load(level, 0), tail
         for k in range(head, end):
+            prefetch(columns, row_ahead(offsets, lanes, queue, k, end))
             source, lane = divmod(queue[at(k)], lanes)
             for position in range(at(offsets[at(source)]), at(offsets[at(source + 1)])):
                 column = columns[position]
                 target = column * lanes + lane
-                if visited[at(target)]:
-                    continue
+                seen = visited[at(target)]
                 if GUARDED:
+                    if seen:
+                        continue
                     weight = load_weight(weights, position)
                     ends = (source,), (column,)
                     if not edge(value, weight, *ends, (position,), (lane,), edge_operands)[0]:
                         continue
-                visited[at(target)] = True
-                store(values, target, value)
-                queue[at(tail)] = target
-                tail += 1
-                edges += offsets[at(column + 1)] - offsets[at(column)]
+                # No branch, since none could be predicted. The queue has a place to spare.
+                visited[at(target)], queue[at(tail)] = True, target
+                tail += not seen
+        edges = 0
+        for k in range(end, tail):
+            store(values, queue[at(k)], value)
+            vertex = queue[at(k)] // lanes
+            edges += offsets[at(vertex + 1)] - offsets[at(vertex)]
         head = end
         rounds += 1
         if edges == 0 or edges > widest_level or rounds >= most_rounds or pushed >= most_edges:

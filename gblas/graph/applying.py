@@ -8,12 +8,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from gblas.backends.cpu.sorting import argsort
 from gblas.graph import arrow, patching
 from gblas.graph.batch import Batch, NewRows
 from gblas.graph.columns import Attribute
 from gblas.graph.edges import Edges
-from gblas.graph.pairs import among, distinct, edges_with, keys_of_edges, last_places
+from gblas.graph.pairs import edges_with, keys_of_edges, numbered
 from gblas.graph.state import State, weight_among
 from gblas.ops.splice import Splice, overwrite
 from gblas.semirings._types import INT64, Values, blank, is_iso
@@ -54,41 +53,51 @@ def applied(batch: Batch) -> State:
 
 def _edits(batch: Batch, patches: bool) -> _Edits:
     edges, backend = batch.base.edges, batch.base.edges.backend
-    named = distinct(batch.removed, *[names for names, _ in batch.changed.values()])
+    listed = [batch.removed, *[names for names, _ in batch.changed.values()]]
     worth = _SORTED_PER_CHANGE_ON_CPU if backend.xp is np else _SORTED_PER_CHANGE_ON_GPU
-    if named.size + batch.edges.size >= max(LEAST_REBUILT, edges.count // worth):
-        found = (named.astype(INT64), named) if batch.by_number else edges_with(edges, named)
-        return _Edits(*_resolved(batch, *found)[:2], None)
+    if batch.size >= max(LEAST_REBUILT, edges.count // worth):
+        names, named = numbered(*listed)
+        by_number = names.astype(INT64), np.arange(names.size)
+        found = by_number if batch.by_number else edges_with(edges, names)
+        return _Edits(*_resolved(batch, names.size, named, *found)[:2], None)
 
-    named_keys = named
+    keys = listed
     if batch.by_number:
-        named_keys = keys_of_edges(edges, backend.take_in(named.astype(INT64)))
-    pairs = distinct(named_keys, batch.keys)
+        keys = [keys_of_edges(edges, backend.take_in(each.astype(INT64))) for each in listed]
+    pairs, (*named, new_places) = numbered(*keys, batch.keys)
     # Only a matrix needs the old edges that a new one is parallel to.
-    numbers, keys = edges_with(edges, pairs if patches else distinct(named_keys))
-    names = numbers.astype(named.dtype) if batch.by_number else keys
-    removed, writes, stays, renumbered = _resolved(batch, numbers, names)
+    numbers, places = edges_with(edges, pairs if patches or any(map(len, listed)) else pairs[:0])
+    if batch.by_number:
+        named = [numbers.searchsorted(each.astype(INT64)) for each in listed]
+        resolved = _resolved(batch, numbers.size, named, numbers, np.arange(numbers.size))
+    else:
+        resolved = _resolved(batch, pairs.size, named, numbers, places)
+    removed, writes, stays, renumbered = resolved
     appended = np.arange(batch.edges.size) + (edges.count - removed.size)
-    now = np.concatenate([keys[stays], batch.keys]), np.concatenate([renumbered, appended])
+    now = np.concatenate([places[stays], new_places]), np.concatenate([renumbered, appended])
     return _Edits(removed, writes, patching.Touched.of(pairs, *now, edges.directed))
 
 
 def _resolved(
-    batch: Batch, numbers: np.ndarray, names: np.ndarray
+    batch: Batch, count: int, named: list[np.ndarray], numbers: np.ndarray, names: np.ndarray
 ) -> tuple[np.ndarray, Writes, np.ndarray, np.ndarray]:
     """From the rising `numbers` of edges that include all the named ones, and their `names`.
 
-    Gives those removed, the writes, whether each stays, and the new numbers of those that do.
+    Names are below `count`. `named` has those removed, and then those changed in each attribute.
+    Gives the edges removed, the writes, the places of those that stay, and their new numbers.
     """
-    stays = ~among(names, batch.removed)
-    renumbered, names = (numbers - np.cumsum(~stays))[stays], names[stays]
+    is_removed = np.zeros(count, bool)
+    is_removed[named[0]] = True
+    goes = is_removed[names]
+    stays = np.flatnonzero(~goes)
+    renumbered, names = numbers[stays] - (stays - np.arange(stays.size)), names[stays]
     writes = {}
-    for name, (changed, values) in batch.changed.items():
-        order = argsort(changed)
-        places = last_places(names, changed[order])
-        written = np.flatnonzero(places >= 0)
-        writes[name] = renumbered[written], values.take(order[places[written]])
-    return numbers[~stays], writes, stays, renumbered
+    for (name, (_, values)), changed in zip(batch.changed.items(), named[1:], strict=True):
+        last = np.full(count, -1)
+        np.maximum.at(last, changed, np.arange(changed.size))
+        written = np.flatnonzero(last[names] >= 0)
+        writes[name] = renumbered[written], values.take(last[names[written]])
+    return numbers[np.flatnonzero(goes)], writes, stays, renumbered
 
 
 def _splice(state: State, size: int, removed: np.ndarray, appended: int) -> Splice:

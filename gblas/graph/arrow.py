@@ -217,6 +217,8 @@ def _conformed(name: str, column: pa.Array, like: Attribute) -> pa.Array:
     wanted = nulls_like(like, len(column))
     if column.null_count == len(column):
         return wanted
+    if column.type == wanted.type:
+        return column
     if _family(column) != _family(wanted):
         raise TypeError(
             f"attribute {name!r} holds {like.type_name}, not {column.type}; "

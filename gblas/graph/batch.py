@@ -149,7 +149,7 @@ class Batch:
         batch = replace(
             self,
             by_number=not isinstance(at, tuple),
-            removed=np.insert(self.removed, self.removed.searchsorted(gone), gone),
+            removed=np.sort(np.concatenate([self.removed, gone]), kind="stable"),  # two runs
             removed_count=None if count is None or (named.old > 1).any() else count + gone.size,
         )
         if not named.new_rows.size:
@@ -194,11 +194,8 @@ class Batch:
         ends = pair_positions(self.labels, at)
         keys = pair_keys(*ends, directed=self.base.edges.directed)
         old = multiplicity(self.base.edges, keys) * ~among(keys, self.removed)
-        new_rows = named_at = np.zeros(0, np.intp)
+        new_rows, named_at = np.flatnonzero(among(self.keys, keys)), np.zeros(0, np.intp)
         total = old
-        if self.keys.size and keys.size:
-            wanted = distinct(keys)
-            new_rows = np.flatnonzero(among(self.keys, wanted))
         if new_rows.size:
             order = np.argsort(keys)
             found = np.sort(self.keys[new_rows])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 # Two bits a key in a table of 2 to 4 words a key let about one stranger in 500 through.
 _FILTER_WORDS_PER_KEY = 2
 _MOST_FILTER_BITS = 22
+_TABLE_FLAGS_PER_KEY = 16
 
 
 def pair_keys(sources: np.ndarray, targets: np.ndarray, *, directed: bool) -> np.ndarray:
@@ -35,22 +37,38 @@ def reversed_keys(keys: np.ndarray) -> np.ndarray:
 def distinct(*keys: np.ndarray) -> np.ndarray:
     """Sorted. Several times quicker than `np.unique`, which hashes."""
     ordered = np.sort(np.concatenate(keys))
-    return ordered[np.append(True, ordered[1:] != ordered[:-1])[: ordered.size]]
+    return ordered[_starts_run(ordered)]
 
 
-def last_places(keys: np.ndarray, ordered: np.ndarray) -> np.ndarray:
-    """Where each key last stands in `ordered`, or -1."""
-    places = np.full(keys.size, -1)
-    if ordered.size:
-        order = np.argsort(keys)  # a search for rising keys mispredicts few branches
-        keys = keys[order]
-        last = ordered.searchsorted(keys, "right") - 1
-        places[order] = np.where(ordered[last] == keys, last, -1)
-    return places
+def numbered(*keys: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The same, and where each key of each array stands in it."""
+    joined = np.concatenate(keys)
+    order = np.argsort(joined)
+    ordered, places = joined[order], np.empty(joined.size, np.intp)
+    is_first = _starts_run(ordered)
+    places[order] = np.cumsum(is_first) - 1
+    ends = np.cumsum([each.size for each in keys])
+    return ordered[is_first], np.split(places, ends[:-1])
 
 
-def among(keys: np.ndarray, ordered: np.ndarray) -> np.ndarray:
-    return last_places(keys, ordered) >= 0
+def _starts_run(ordered: np.ndarray) -> np.ndarray:
+    return np.append(True, ordered[1:] != ordered[:-1])[: ordered.size]
+
+
+def among(keys: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """As `np.isin`. A table of hashes first rules out most keys, which is far quicker."""
+    bits = (_TABLE_FLAGS_PER_KEY * others.size + 1).bit_length()
+    table = np.zeros(1 << bits, bool)
+    table[_slot(others, bits)] = True
+    found = table[_slot(keys, bits)]
+    if (doubted := np.flatnonzero(found)).size:
+        ordered = np.sort(others)
+        found[doubted] = ordered[ordered.searchsorted(keys[doubted], "right") - 1] == keys[doubted]
+    return found
+
+
+def _slot(keys: np.ndarray, bits: int) -> np.ndarray:
+    return (keys * _MIXER >> np.uint64(64 - bits)).view(INT64)
 
 
 def keys_of_edges(edges: Edges, numbers: Any) -> np.ndarray:
@@ -63,20 +81,28 @@ def _key_of_listed(k: Any, numbers: Any, key_at: Closure) -> Any:
 
 
 def edges_with(edges: Edges, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rising numbers, and the keys, of the edges whose key is among the sorted `keys`.
+    """The rising numbers of the edges whose key is among the sorted `keys`, and its place there.
 
     It reads every edge once, and a Bloom filter spares nearly all of them the search.
     """
     if not keys.size:
-        return np.zeros(0, INT64), keys
+        return np.zeros(0, INT64), np.zeros(0, INT64)
     backend = edges.backend
     bits = min((_FILTER_WORDS_PER_KEY * keys.size).bit_length(), _MOST_FILTER_BITS)
     shift = np.uint64(64 - 10 - bits)
-    words = np.zeros(1 << bits, UINT32)
-    np.bitwise_or.at(words, *_filter_bits(keys, shift, _MIXER))
-    wanted = backend.take_in(words), shift, _MIXER, backend.take_in(keys), keys.size
-    numbers = backend.compact(edges.count, _is_wanted, edges.keys(), *wanted)
-    return backend.to_host(numbers).astype(INT64), keys_of_edges(edges, numbers)
+    words, wanted = backend.zeros(1 << bits, UINT32), (backend.take_in(keys), keys.size)
+    backend.combine(words, operator.or_, keys.size, _bits_of_listed, wanted[0], shift, _MIXER)
+    numbers = backend.compact(edges.count, _is_wanted, edges.keys(), words, shift, _MIXER, *wanted)
+    places = backend.map(numbers.size, _place_of_listed, numbers, edges.keys(), *wanted)
+    return backend.to_host(numbers).astype(INT64), backend.to_host(places)
+
+
+def _bits_of_listed(k: Any, keys: Any, shift: Any, mixer: Any) -> Any:
+    return _filter_bits(keys[k], shift, mixer)
+
+
+def _place_of_listed(k: Any, numbers: Any, key_at: Closure, keys: Any, count: Any) -> Any:
+    return keys.search(key_at(numbers[k]), 0, count)
 
 
 def _filter_bits(key: Any, shift: Any, mixer: Any) -> tuple[Any, Any]:

@@ -53,23 +53,17 @@ class Places(NamedTuple):
 class Touched(NamedTuple):
     pairs: np.ndarray  # sorted keys
     arcs: Places  # the same, but both ways if undirected
-    keys: np.ndarray  # of each edge that joins one of them now, sorted,
-    numbers: np.ndarray  # and its number, which rises among equal keys
+    counts: np.ndarray  # how many edges join each pair now,
+    numbers: np.ndarray  # and those edges, pair by pair and rising
 
     @classmethod
     def of(
-        cls, pairs: np.ndarray, keys: np.ndarray, numbers: np.ndarray, directed: bool
+        cls, pairs: np.ndarray, places: np.ndarray, numbers: np.ndarray, directed: bool
     ) -> Touched:
-        """The `numbers` rise."""
-        order = argsort(keys)
-        arcs = Places(pairs, _flags(pairs, keys[order]))
-        return cls(pairs, arcs if directed else arcs.both_ways(), keys[order], numbers[order])
-
-
-def _flags(ordered: np.ndarray, some_of_them: np.ndarray) -> np.ndarray:
-    flags = np.zeros(ordered.size, bool)
-    flags[ordered.searchsorted(some_of_them)] = True
-    return flags
+        """The edges with the rising `numbers` join the pairs at `places`."""
+        counts = np.bincount(places, minlength=pairs.size)
+        arcs = Places(pairs, counts > 0)
+        return cls(pairs, arcs if directed else arcs.both_ways(), counts, numbers[argsort(places)])
 
 
 class _Matrix(NamedTuple):
@@ -129,9 +123,8 @@ def _mirrored(row: Any, column: Any, value_at: Closure) -> Any:
 def carry_over(old: State, new: State, touched: Touched) -> None:
     """Fill the caches of `new`, which nothing has read yet."""
     edges, size = new.edges, new.edges.vertex_count
-    keys = touched.keys
     if edges is not old.edges:
-        edges.repeated = _repeated(old.edges, touched.pairs, keys[1:][keys[1:] == keys[:-1]])
+        edges.repeated = _repeated(old.edges, touched.pairs, touched.counts > 1)
         edges.has_parallel = edges.repeated.size > 0
     matrices = _matrices(old, new, touched)
     if edges is old.edges and not matrices:
@@ -194,18 +187,19 @@ def _differs_from_mirror(k: Any, arcs: Any, value_at: Closure) -> Any:
 
 
 def _repeated(old: Edges, pairs: np.ndarray, repeats: np.ndarray) -> Array:
-    """`Edges.repeated`, given the touched `pairs` and those of them that repeat now."""
+    """`Edges.repeated`, given the touched `pairs` and whether each repeats now."""
     backend, before = old.backend, old.repeated
     if not before.size:
-        return backend.take_in(distinct(repeats))
+        return backend.take_in(pairs[repeats])
     found = backend.map(pairs.size, place_in_keys, backend.take_in(pairs), before, before.size)
-    found, exist = backend.to_host(found), _flags(pairs, repeats)
-    growth = exist - (found & 1)
-    if not growth.any():
+    found = backend.to_host(found)
+    changed = np.flatnonzero(repeats != found & 1)
+    if not changed.size:
         return before
-    splice = Splice(backend, before.size, found >> 1, growth)
+    come = repeats[changed]
+    splice = Splice(backend, before.size, found[changed] >> 1, np.where(come, 1, -1))
     (keys,) = splice.of(before)
-    overwrite(backend, keys, *map(backend.take_in, (splice.places[exist], pairs[exist])))
+    overwrite(backend, keys, *map(backend.take_in, (splice.places[come], pairs[changed[come]])))
     return keys
 
 
@@ -229,16 +223,17 @@ def _matrices(old: State, new: State, touched: Touched) -> list[_Matrix]:
 
 def _merged(edges: Edges, touched: Touched, values: Values, dup: Function, dtype: Any) -> Closure:
     """(row, column) -> the entry of a touched pair. Each round combines neighbours in a run."""
-    backend, keys, numbers = edges.backend, touched.keys, touched.numbers
-    while (repeats := keys[1:] == keys[:-1]).any():
-        index = np.arange(keys.size)
-        run_starts = np.maximum.accumulate(np.where(np.append(False, repeats), 0, index))
-        firsts = np.flatnonzero((index - run_starts) & 1 == 0)
-        seconds = firsts + np.append(repeats, False)[firsts]
+    backend, (pairs, _, counts, numbers) = edges.backend, touched
+    while counts.max(initial=0) > 1:
+        starts, halves = np.cumsum(counts) - counts, (counts + 1) >> 1
+        runs = np.repeat(np.arange(pairs.size), halves)
+        firsts = 2 * np.arange(runs.size) + (starts - 2 * (np.cumsum(halves) - halves))[runs]
+        seconds = np.minimum(firsts + 1, (starts + counts - 1)[runs])
         places = backend.take_in(numbers[firsts]), backend.take_in(numbers[seconds])
         merge = weights.keeping_nan(dup, values.dtype), dtype
         values = backend.map(firsts.size, _two_combined, values, *places, *merge)
-        keys, numbers = keys[firsts], index[: firsts.size]
+        counts, numbers = halves, np.arange(firsts.size)
+    keys = pairs[np.flatnonzero(counts)]
     known = backend.take_in(keys), keys.size, backend.take_in(numbers), values, edges.directed
     return Closure(_value_of_pair, known)
 

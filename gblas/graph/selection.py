@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from gblas.graph.labels import Labels
-from gblas.graph.pairs import distinct, edges_with, pair_keys
+from gblas.graph.pairs import edges_with, numbered, pair_keys
 from gblas.graph.state import Owner, State
 from gblas.ops.transfer import is_cupy
 
@@ -21,13 +21,14 @@ def selected(state: State, owner: Owner, at: Any) -> np.ndarray:
     if not isinstance(at, tuple):
         return edge_numbers(at, state.edges.count)
     ends = pair_positions(state.labels, at)
-    keys = pair_keys(*ends, directed=state.edges.directed)
-    numbers, found = edges_with(state.edges, distinct(keys))
-    order = np.argsort(found)
-    first, last = (found[order].searchsorted(keys, side) for side in ("left", "right"))
-    if len(wrong := np.flatnonzero(last - first != 1)):
-        refuse_pair(state.labels, ends, wrong[0], (last - first)[wrong[0]])
-    return numbers[order[first]]
+    pairs, (named,) = numbered(pair_keys(*ends, directed=state.edges.directed))
+    numbers, places = edges_with(state.edges, pairs)
+    counts = np.bincount(places, minlength=pairs.size)[named]
+    if len(wrong := np.flatnonzero(counts != 1)):
+        refuse_pair(state.labels, ends, wrong[0], counts[wrong[0]])
+    number_of_pair = np.empty(pairs.size, np.int64)
+    number_of_pair[places] = numbers
+    return number_of_pair[named]
 
 
 def edge_numbers(at: Any, count: int) -> np.ndarray:

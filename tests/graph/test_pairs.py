@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gblas.backends.cpu.sorting import argsort
-from gblas.graph.pairs import among, last_places
+from gblas.graph.pairs import among, numbered
 
 
 @pytest.mark.parametrize("size", [0, 1, 2, 255, 256, 5000])
@@ -13,9 +13,9 @@ def test_order_and_membership(size, different):
     random = np.random.default_rng(size)
     keys = random.integers(0, different, size).astype("u8") + np.uint64(2**63)
     assert argsort(keys).tolist() == np.argsort(keys, kind="stable").tolist()
-    some = np.unique(keys[::3])
+    some = random.integers(0, different, size // 3).astype("u8") + np.uint64(2**63)
     assert among(keys, some).tolist() == np.isin(keys, some).tolist()
     assert not among(keys, some[:0]).any()
-    repeating = np.sort(keys[::3])
-    last = {key: place for place, key in enumerate(repeating.tolist())}
-    assert last_places(keys, repeating).tolist() == [last.get(key, -1) for key in keys.tolist()]
+    names, places = numbered(keys, some[:0], some)
+    assert names.tolist() == np.union1d(keys, some).tolist()
+    assert [names[each].tolist() for each in places] == [keys.tolist(), [], some.tolist()]

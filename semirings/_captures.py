@@ -30,7 +30,7 @@ class _Code:
 
     def __init__(self, function: FunctionType) -> None:
         code = self.code = function.__code__  # held, so that its address is not reused
-        is_ours = function.__globals__.get("__name__", "").startswith("gblas.")
+        is_ours = _is_ours(function)
         self.names = () if is_ours else _names(code)  # our own globals are constants
         self.reads_unnamed = not is_ours and _reads_unnamed(code)
 
@@ -84,6 +84,17 @@ class Fingerprint:
         captured = [*map(_contents, closure or ()), *(defaults or ()), *(keywords or {}).values()]
         captured += map(function.__globals__.get, code.names)
         return (code, *[self.of(value, depth) for value in captured])
+
+
+def captures_nothing(function: Any) -> bool:
+    """Whether it is one of ours whose fingerprint can never change."""
+    if type(function) is not FunctionType or not _is_ours(function):
+        return False
+    return not (function.__closure__ or function.__defaults__ or function.__kwdefaults__)
+
+
+def _is_ours(function: FunctionType) -> bool:
+    return function.__globals__.get("__name__", "").startswith("gblas.")
 
 
 def _contents(cell: CellType) -> Any:

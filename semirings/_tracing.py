@@ -51,6 +51,8 @@ class Closure(NamedTuple):
 
 Function = Callable[..., Any] | Closure
 
+_INTEGER, _REAL = (0, INT64), (0, FLOAT64)
+
 _cache: Memo[Traced] = Memo(4096)
 _numpy_like: set[type] = set()  # the types of array and scalar met so far, for a quick test
 
@@ -66,8 +68,7 @@ def trace(function: Function, inputs: tuple[np.dtype, ...], *operands: Any) -> T
     given: list[Any] = []
     if type(function) is Closure:
         function, operands = function.function, (*operands, *function.operands)
-    shapes = [_describe(operand, given, fingerprint) for operand in operands]
-    key = (fingerprint.of(function), inputs, *shapes)
+    key = (fingerprint.of(function), inputs, _describe(operands, given, fingerprint))
     known = _cache.get(key) if fingerprint.complete else None
     if known is None:
         numbers_vary = fingerprint.has_numbers or not fingerprint.complete
@@ -83,25 +84,36 @@ def _is_run_time(operand: Any) -> bool:
     )
 
 
-def _describe(operand: Any, given: list[Any], fingerprint: Fingerprint) -> Hashable:
-    kind = type(operand)
-    if kind in _numpy_like:
-        given.append(operand)
-        return (operand.ndim, operand.dtype)
-    if kind is int or kind is float:
-        given.append(np.int64(operand) if kind is int else np.float64(operand))
-        return (0, INT64 if kind is int else FLOAT64)
-    if kind in NEVER_ARRAYS:
-        return fingerprint.of(operand)
-    if kind is RecordColumns:
-        return (operand.dtype, *[_describe(each, given, fingerprint) for each in operand.fields])
-    if isinstance(operand, tuple):
-        return (kind, *[_describe(each, given, fingerprint) for each in operand])
-    if not _is_run_time(operand):
-        return fingerprint.of(operand)
-    _numpy_like.add(kind)
-    given.append(operand)
-    return (operand.ndim, operand.dtype)
+def _describe(operands: tuple[Any, ...], given: list[Any], fingerprint: Fingerprint) -> Hashable:
+    """A key for all about `operands` but their run-time values, which go to `given`.
+
+    It runs on every call, so it calls no function for a plain operand.
+    """
+    shapes: list[Any] = [type(operands)]
+    for operand in operands:
+        kind = type(operand)
+        if kind in _numpy_like:
+            given.append(operand)
+            shapes.append((operand.ndim, operand.dtype))
+        elif kind is int:
+            given.append(np.int64(operand))
+            shapes.append(_INTEGER)
+        elif kind is float:
+            given.append(np.float64(operand))
+            shapes.append(_REAL)
+        elif kind in NEVER_ARRAYS:
+            shapes.append(fingerprint.of(operand))
+        elif kind is RecordColumns:
+            shapes.append((operand.dtype, _describe(operand.fields, given, fingerprint)))
+        elif isinstance(operand, tuple):
+            shapes.append(_describe(operand, given, fingerprint))
+        elif _is_run_time(operand):
+            _numpy_like.add(kind)
+            given.append(operand)
+            shapes.append((operand.ndim, operand.dtype))
+        else:
+            shapes.append(fingerprint.of(operand))
+    return tuple(shapes)
 
 
 def _trace(

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import namedtuple
+from collections.abc import Hashable
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gblas.backends.routine import Everywhere, Function, Routine, Tally, Visit, Write
-from gblas.semirings._captures import Fingerprint
+from gblas.semirings._captures import Fingerprint, captures_nothing
 from gblas.semirings._expression import TRUE, Program, literal, node, program
 from gblas.semirings._memo import Memo
 from gblas.semirings._monoid import as_monoid
@@ -59,9 +60,9 @@ def trace_routine(routine: Routine, state: Any, operands: tuple[Any, ...]) -> Tr
     state_type = _record_type(tuple([field.dtype for field in fields]), state._fields)
     fingerprint = Fingerprint()
     given: list[Any] = []
-    identities = [getattr(getattr(step, "add", None), "identity", None) for step in routine.steps]
-    functions = (routine.choose, *map(tuple, routine.steps), *identities)
-    key = (fingerprint.of(functions), state_type, _describe(operands, given, fingerprint))
+    steps = [_step_key(step, fingerprint) for step in routine.steps]
+    shapes = _describe(operands, given, fingerprint)
+    key = (fingerprint.of(routine.choose), *steps, state_type, shapes)
     known = _cache.get(key) if fingerprint.complete else None
     if known is None:
         tracer = _Tracer(state_type, operands, len(given))
@@ -73,6 +74,16 @@ def trace_routine(routine: Routine, state: Any, operands: tuple[Any, ...]) -> Tr
 
 
 _record_type = cache(record_type)
+_fixed_steps: Memo[Hashable] = Memo()
+
+
+def _step_key(step: Everywhere | Visit, fingerprint: Fingerprint) -> Hashable:
+    add = getattr(step, "add", None)
+    if add is None and (key := _fixed_steps.get(step)):
+        return key
+    key = fingerprint.of((*step, getattr(add, "identity", None)))
+    is_fixed = add is None and all(each is None or captures_nothing(each) for each in step)
+    return _fixed_steps.keep(step, key) if is_fixed else key
 
 
 class _Tracer:

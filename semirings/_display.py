@@ -33,6 +33,8 @@ def spelling(function: Any) -> str:
         tree = ast.parse("".join(inspect.findsource(code)[0]))
     except (AttributeError, OSError, SyntaxError, ValueError):
         return name
+    except SystemError:  # some Pythons cannot build trees on two threads at once
+        return name
     spans = set(code.co_positions())
     for node in ast.walk(tree):  # a line may hold several
         if isinstance(node, ast.Lambda) and node.lineno == code.co_firstlineno:

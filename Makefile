@@ -15,7 +15,7 @@ demo: $(VENV)/.base
 	$(BIN)/python -m benchmarks.demo
 
 test: $(VENV)/.test
-	$(BIN)/python -m pytest -n auto --maxprocesses 12
+	$(BIN)/python -m pytest -n auto --maxprocesses 12 --dist worksteal
 
 test-oldest: $(OLDEST)/.test
 	GBLAS_CACHE_DIR=$(OLDEST)/kernels $(OLDEST)/bin/python -m pytest $(TESTS)

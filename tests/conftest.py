@@ -74,6 +74,13 @@ def pytest_runtest_setup(item):
             delattr(backend, name)
 
 
+@pytest.fixture(scope="module", autouse=True)
+def short_collections():
+    """What earlier modules left alive, mostly Numba's, is never walked again."""
+    gc.collect()
+    gc.freeze()
+
+
 @pytest.fixture
 def cuda():
     if not has_gpu() and not shutil.which("g++"):

@@ -20,6 +20,7 @@ from gblas.semirings._tracing import Closure
 from gblas.semirings._types import INT32, UINT64, Values, is_iso
 
 _OWN_TRANSPOSE = True  # in place of a reference cycle, which would delay freeing memory
+_SAMPLED, _SAMPLES_FROM = 256, 1 << 16  # entries
 
 
 @dataclass(slots=True, eq=False)
@@ -231,9 +232,19 @@ def share_symmetry(known: Pattern, alike: Pattern) -> None:
 
 
 def _is_symmetric(pattern: Pattern) -> bool:
-    return pattern.shape[0] == pattern.shape[1] and not pattern.backend.reduce(
-        max, pattern.nnz, lambda k, mirrored: mirrored(k) is None, mirror(pattern, pattern)
+    """A sample gives most directed graphs away, which spares them a search for every entry."""
+    if pattern.shape[0] != pattern.shape[1]:
+        return False
+    count, mirrored = pattern.nnz, mirror(pattern, pattern)
+    strides = (count // _SAMPLED, 1) if count >= _SAMPLES_FROM else (1,)
+    return not any(
+        pattern.backend.reduce(max, count // stride, _lacks_mirror, mirrored, stride)
+        for stride in strides
     )
+
+
+def _lacks_mirror(k: Any, mirrored: Closure, stride: Any) -> Any:
+    return mirrored(k * stride) is None
 
 
 def with_order(pattern: Pattern, order: VertexOrder | None) -> Pattern:

@@ -191,6 +191,18 @@ def test_indexing_follows_scipy_and_get_follows_graphblas(device):
         A[0.0, 0]
 
 
+@pytest.mark.parametrize("missing", [slice(0), slice(1, 2), slice(-1, None), slice(1, None, 9)])
+def test_a_sample_alone_never_proves_symmetry(device, monkeypatch, missing):
+    monkeypatch.setattr("gblas.ops.entries._SAMPLES_FROM", 256)
+    dense = 1 - np.eye(40)
+    dense.flat[np.flatnonzero(dense)[missing]] = 0
+    rows, cols = dense.nonzero()
+    transposed = gb.Matrix.from_coo(rows, cols, dense[rows, cols], dense.shape)._view.T.rows()
+    assert np.array_equal(
+        transposed.backend.to_host(transposed.pattern.columns), dense.T.nonzero()[1]
+    )
+
+
 def test_transposing_a_symmetric_pattern_with_other_values(device):
     for a in ({(0, 1): 1, (1, 0): 2, (2, 2): 3}, {(0, 1): 0.0, (1, 0): -0.0}):
         found, expected = entries(matrix_of(a, (3, 3)).T), spec.transposed(a)

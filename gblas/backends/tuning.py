@@ -77,6 +77,8 @@ class Tuning:
     compile_from: int = 1 << 20
     # Smaller maps of one function add up: compile it once they have covered this many.
     compile_after: int = 1 << 22
+    # From this many entries on, short rows repay compiling a CPU kernel of their own.
+    short_rows_from: int = 1 << 17
     # Handing work to the thread pool costs about as much as visiting this many edges.
     threads_from: int = 1 << 16
 

@@ -160,6 +160,21 @@ def test_a_product_equal_to_the_identity_is_an_entry(variant):
     assert entries(found) == {0: np.inf, 1: 0, 2: -np.inf}
 
 
+@pytest.mark.parametrize("longest", [9, 64, 65])
+@pytest.mark.parametrize("semiring", [minus, sr.min_plus])
+def test_many_short_rows_on_the_cpu(tune, semiring, longest):
+    """A run of the longest rows fills a batch. With 65 entries they go to the usual kernel."""
+    tune(short_rows_from=0, threads_from=5000, direction="pull")
+    random = np.random.default_rng(0)
+    lengths = [*random.integers(0, 6, 3000), *[longest] * 128, *[0] * 2000]
+    pairs = [(i, (7 * i + k) % 70) for i, length in enumerate(lengths) for k in range(length)]
+    a = dict(zip(pairs, random.integers(-9, 9, len(pairs)).tolist(), strict=True))
+    x = random.integers(-9, 9, 70).astype("f4")
+    A = matrix_of(a, (len(lengths), 70)).to("cpu")
+    found = gb.matmul(A, gb.Vector(x, device="cpu"), semiring)
+    assert entries(found) == spec.mxv(a, dict(enumerate(x.tolist())), semiring)
+
+
 ROW_LENGTHS = {
     "hub over several tiles": [3, 0, 6500, 1, 0, 2100],
     "rows that end with a tile": [2047, 2047, 2048, 0, 2046, 1],

@@ -8,15 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from gblas.backends.base import Product
+from gblas.backends.base import TARGET, Product
 from gblas.backends.cpu.modules import Loader, kernel_module
-from gblas.backends.cpu.threads import even_cuts, in_parallel, piece_count, short_pieces
+from gblas.backends.cpu.threads import (
+    even_cuts,
+    in_parallel,
+    piece_count,
+    short_pieces,
+    with_scratch,
+)
 from gblas.backends.storage import LARGEST_DIMENSION, Bitmap, Pattern, Sparse, Storage
+from gblas.backends.tuning import tuning
 from gblas.semirings._monoid import Combiner
 from gblas.semirings._types import INT32, Column, columns, field_types, from_columns, is_iso
 
 _ROW_COST = 4  # in entries: a row's end is a branch that is hard to predict
 _MANY_LANES = 4  # fewer are faster one at a time, with the total in a register
+_SHORT_MEAN = 4  # entries a row: FIXED_TERMS of the kernel for short rows
+_BATCH_TERMS = 1 << 12  # that kernel's list, which stays in the nearest cache
 
 
 def starts_from_identity(add: Combiner) -> bool:
@@ -72,6 +81,9 @@ def pull(product: Product, x: Bitmap, allowed: Column) -> Bitmap:
     all_count = all(is_iso(flags) and flags for flags in (x.present, allowed))
     many_lanes = product.lanes >= _MANY_LANES
     full = all_count and starts_from_identity(add) and not product.edge.program.guarded
+    if full and _suits_short_rows(product):
+        _pull_short_rows(product, x, result)
+        return result
     module = product_module(
         "pull_lanes" if many_lanes else "pull",
         product,
@@ -92,6 +104,41 @@ def pull(product: Product, x: Bitmap, allowed: Column) -> Bitmap:
         (columns(result.values), result.present),
     )
     return result
+
+
+def longest_row(pattern: Pattern) -> int:
+    if "longest_row" not in pattern.cache:
+        pattern.cache["longest_row"] = int(np.diff(pattern.offsets).max(initial=0))
+    return pattern.cache["longest_row"]
+
+
+def _suits_short_rows(product: Product) -> bool:
+    pattern = product.pattern
+    return (
+        tuning.short_rows_from <= pattern.nnz <= _SHORT_MEAN * pattern.shape[0]
+        and product.lanes == 1
+        and product.add.kind != "any"
+        and product.add.dtype.kind != "c"  # an infinite one times 1 is not itself
+        and TARGET not in product.edge.program.used_inputs
+        and longest_row(pattern) ** 2 <= _BATCH_TERMS
+    )
+
+
+def _pull_short_rows(product: Product, x: Bitmap, result: Bitmap) -> None:
+    pattern = product.pattern
+    kernel = product_module("pull_short", product, load_x=Loader.of(x.values)).pull_rows
+
+    def terms() -> tuple[Column, ...]:
+        return columns(pattern.backend.empty_values(1 + _BATCH_TERMS, product.add.dtype))
+
+    in_parallel(
+        with_scratch(kernel, terms),
+        row_cuts(pattern),
+        _BATCH_TERMS // max(1, longest_row(pattern)),
+        product_arguments(product),
+        columns(x.values),
+        (columns(result.values), result.present),
+    )
 
 
 def push(product: Product, x: Sparse, edges: int, sparse: bool) -> Storage:

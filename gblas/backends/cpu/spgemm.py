@@ -12,7 +12,7 @@ import numpy as np
 
 from gblas.backends.base import POSITION, TARGET, WEIGHT, Pairing, log
 from gblas.backends.cpu.modules import Loader, kernel_module
-from gblas.backends.cpu.products import product_arguments, product_module
+from gblas.backends.cpu.products import longest_row, product_arguments, product_module
 from gblas.backends.cpu.threads import in_parallel, piece_count, thread_count, with_scratch
 from gblas.backends.storage import Bitmap, Pattern, offset_type
 from gblas.backends.tuning import tuning
@@ -38,7 +38,7 @@ def whole(
     work = int(work_before[-1]) if shape[0] else 0
     cuts = _cuts(work_before, piece_count(work))
     longest = min(int(products.max(initial=0)), shape[1])
-    hash_places = _PLACES_PER_HASHED * (longest + (_longest_row(excluded) if excluded else 0))
+    hash_places = _PLACES_PER_HASHED * (longest + (longest_row(excluded) if excluded else 0))
     hashed = hash_places < shape[1] and not _fits_table(shape[1], 4 + add.dtype.itemsize, work)
     hashed = hashed if tuning.spgemm_rows is None else tuning.spgemm_rows == "hash"
     places = hash_places if hashed else shape[1]
@@ -121,10 +121,6 @@ def _cuts(running: np.ndarray, pieces: int) -> list[int]:
     work = int(running[-1]) if running.size else 0
     shares = np.array([work * piece // pieces for piece in range(1, pieces)], running.dtype)
     return [0, *np.searchsorted(running, shares).tolist(), running.size]
-
-
-def _longest_row(pattern: Pattern) -> int:
-    return int(np.diff(pattern.offsets).max(initial=0))
 
 
 def _empty_totals(size: int, add: Combiner) -> tuple[np.ndarray, ...]:

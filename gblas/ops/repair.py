@@ -157,6 +157,7 @@ def _work(
         admits,
         backend.take_in(arcs, copy=False),
         arcs.size,
+        backend.empty(arcs.size, BOOL),
         old,
         _side(solution._problem.step.view.rows()),
         _side(out),
@@ -170,7 +171,7 @@ def _work(
         gathered,
         backend.zeros(4, BOOL),
         budget + arcs.size,
-        0 if tuning.repair_by == "fixpoint" else budget + 2 * arcs.size + size,
+        0 if tuning.repair_by == "fixpoint" else budget + 3 * arcs.size + size,
     )
 
 

@@ -25,7 +25,7 @@ from gblas.semirings import Monoid
 from gblas.semirings._symbols import convert, parts_of, same, where
 from gblas.semirings._types import INT32, Values, blank, columns
 
-DOUBT, CHECK, SPREAD, START, GATHER, OFFER, ABANDON, PAUSE, DONE = range(9)
+DOUBT, CHECK, SPREAD, WEIGH, START, GATHER, OFFER, ABANDON, PAUSE, DONE = range(10)
 # Places in the report.
 UNFIT, PAUSED, WEAKENED, GAINING = range(4)
 
@@ -77,6 +77,7 @@ class Work(NamedTuple):
     admits: Function  # of a new weight
     arcs: Array  # the keys of the changed entries
     arc_count: Any
+    may_improve: Array  # for each of `arcs`, whether it may improve its target
     old: Bitmap
     before: Side
     out: Side
@@ -120,9 +121,10 @@ def routine_for(add: Monoid, dtype: np.dtype) -> Routine:
 
     best = Monoid(add_found, (False, *columns(blank(dtype))))
     steps = (
-        Everywhere(_doubt, lambda _, work: work.arc_count),
+        Everywhere(_doubt, _arc_count),
         Visit(_if_in_doubt, _vouches, Monoid(max, False), leave=_drop_unless_vouched),
         Visit(_own, _supported, write=_wake_in_row),
+        Everywhere(_weigh, _arc_count),
         Everywhere(_start, _candidates),
         Visit(_vertex_of_in_row, _better_value, best, _note_gain, _keep_best),
         Visit(_own, _improvable, write=_wake_in_row, leave=_commit),
@@ -136,13 +138,19 @@ def _choose(plan: Plan, tally: Tally, work: Work) -> Plan:
     spent, idle = plan.spent + tally.cost, tally.woken == 0
     if plan.step <= SPREAD:
         onward = where(plan.step == CHECK, SPREAD, CHECK)
-        step = START if idle else ABANDON if spent > work.drop_budget else onward
+        step = WEIGH if idle else ABANDON if spent > work.drop_budget else onward
         return Plan(step, spent, plan.has_dropped | (plan.step == SPREAD))
+    if plan.step == WEIGH:
+        return Plan(START, spent, plan.has_dropped)
     if idle or plan.step > OFFER:
         return Plan(DONE, spent)
     if plan.step == GATHER:
         return Plan(PAUSE if spent > work.budget else OFFER, spent)
     return Plan(GATHER, spent)
+
+
+def _arc_count(_: Plan, work: Work) -> Any:
+    return work.arc_count
 
 
 def _doubt(k: Any, _: Plan, work: Work) -> Iterator[Any]:
@@ -201,23 +209,26 @@ def _wake_in_row(_: Any, __: Any, target: Any, ___: None, plan: Plan, work: Work
     yield wake(target + work.in_row)
 
 
+def _weigh(k: Any, _: Plan, work: Work) -> Iterator[Any]:
+    """Apart from `_start`, which runs for every vertex and has to be short."""
+    state, (source, target) = work.offered, work.arc(k)
+    has, weight = work.out.find(source, target)
+    carried = work.algebra.carried(state.values[source], weight)
+    is_better = (has > 1) | ((has == 1) & work.algebra.improves(carried, state, target))
+    yield store(work.may_improve, k, state.present[source] & is_better)
+
+
 def _candidates(plan: Plan, work: Work) -> Any:
     """Dropped vertices are not listed, so finding them takes a pass over all."""
     return np.maximum(work.arc_count, where(plan.has_dropped, work.before.size, 0))
 
 
 def _start(k: Any, _: Plan, work: Work) -> Iterator[Any]:
-    state = work.offered
-    if k < work.arc_count:
-        source, target = work.arc(k)
-        has, weight = work.out.find(source, target)
-        carried = work.algebra.carried(state.values[source], weight)
-        may_improve = (has > 1) | ((has == 1) & work.algebra.improves(carried, state, target))
-        if state.present[source] & may_improve:
-            yield wake(target + work.in_row)
     vertex = np.minimum(k, work.before.size - 1)
-    if work.old.present[vertex] & ~state.present[vertex] & (k == vertex):
+    if work.old.present[vertex] & ~work.offered.present[vertex] & (k == vertex):
         yield wake(vertex + work.in_row)
+    if k < work.arc_count and work.may_improve[k]:
+        yield wake(work.arc(k)[1] + work.in_row)
 
 
 def _better_value(vertex: Any, position: Any, _: Plan, work: Work) -> Any:

@@ -1,4 +1,4 @@
-"""The row that a position of a pattern lies in, for traced functions."""
+"""A pattern's rows: the longest, and the one that a position lies in, for traced functions."""
 
 from __future__ import annotations
 
@@ -9,6 +9,15 @@ from gblas.semirings._tracing import Closure
 from gblas.semirings._types import INT32
 
 _HINT_BITS = 5  # the row of every 32nd entry is kept, which leaves a search a few steps
+
+
+def longest_row(pattern: Pattern) -> int:
+    if "longest_row" not in pattern.cache:
+        longest = pattern.backend.reduce(
+            max, pattern.shape[0], lambda k, at: at[k + 1] - at[k], pattern.offsets
+        )
+        pattern.cache["longest_row"] = int(longest or 0)
+    return pattern.cache["longest_row"]
 
 
 def row_finder(pattern: Pattern) -> Closure:

@@ -95,8 +95,9 @@ def _resolved(
     for (name, (_, values)), changed in zip(batch.changed.items(), named[1:], strict=True):
         last = np.full(count, -1)
         np.maximum.at(last, changed, np.arange(changed.size))
-        written = np.flatnonzero(last[names] >= 0)
-        writes[name] = renumbered[written], values.take(last[names[written]])
+        chosen = last[names]
+        written = np.flatnonzero(chosen >= 0)
+        writes[name] = renumbered[written], values.take(chosen[written])
     return numbers[np.flatnonzero(goes)], writes, stays, renumbered
 
 

@@ -34,14 +34,14 @@ def reversed_keys(keys: np.ndarray) -> np.ndarray:
     return keys << 32 | keys >> 32
 
 
-def distinct(*keys: np.ndarray) -> np.ndarray:
+def distinct(keys: np.ndarray) -> np.ndarray:
     """Sorted. Several times quicker than `np.unique`, which hashes."""
-    ordered = np.sort(np.concatenate(keys))
+    ordered = np.sort(keys)
     return ordered[_starts_run(ordered)]
 
 
 def numbered(*keys: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
-    """The same, and where each key of each array stands in it."""
+    """The `distinct` keys of all the arrays, and where each array's keys stand among them."""
     joined = np.concatenate(keys)
     order = np.argsort(joined)
     ordered, places = joined[order], np.empty(joined.size, np.intp)

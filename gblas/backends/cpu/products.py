@@ -17,6 +17,7 @@ from gblas.backends.cpu.threads import (
     short_pieces,
     with_scratch,
 )
+from gblas.backends.rows import longest_row
 from gblas.backends.storage import LARGEST_DIMENSION, Bitmap, Pattern, Sparse, Storage
 from gblas.backends.tuning import tuning
 from gblas.semirings._monoid import Combiner
@@ -104,12 +105,6 @@ def pull(product: Product, x: Bitmap, allowed: Column) -> Bitmap:
         (columns(result.values), result.present),
     )
     return result
-
-
-def longest_row(pattern: Pattern) -> int:
-    if "longest_row" not in pattern.cache:
-        pattern.cache["longest_row"] = int(np.diff(pattern.offsets).max(initial=0))
-    return pattern.cache["longest_row"]
 
 
 def _suits_short_rows(product: Product) -> bool:

@@ -12,8 +12,9 @@ import numpy as np
 
 from gblas.backends.base import POSITION, TARGET, WEIGHT, Pairing, log
 from gblas.backends.cpu.modules import Loader, kernel_module
-from gblas.backends.cpu.products import longest_row, product_arguments, product_module
+from gblas.backends.cpu.products import product_arguments, product_module
 from gblas.backends.cpu.threads import in_parallel, piece_count, thread_count, with_scratch
+from gblas.backends.rows import longest_row
 from gblas.backends.storage import Bitmap, Pattern, offset_type
 from gblas.backends.tuning import tuning
 from gblas.semirings._monoid import Combiner

@@ -9,6 +9,7 @@ import numpy as np
 
 from gblas.backends.base import Product
 from gblas.backends.cuda.source import Columns
+from gblas.backends.rows import longest_row
 from gblas.backends.storage import Array, Bitmap, Pattern, Sparse, Storage
 from gblas.backends.tuning import tuning
 from gblas.semirings._monoid import Combiner
@@ -132,15 +133,9 @@ def pull(backend: CudaBackend, product: Product, x: Bitmap, allowed: Column) -> 
 def has_short_rows(pattern: Pattern) -> bool:
     if tuning.pull_by is not None:
         return tuning.pull_by == "rows"
-    rows = pattern.shape[0]
-    if pattern.nnz > _SHORT_MEAN_ROW * rows:
+    if pattern.nnz > _SHORT_MEAN_ROW * pattern.shape[0]:
         return False
-    if "longest_row" not in pattern.cache:
-        longest = pattern.backend.reduce(
-            max, rows, lambda k, at: at[k + 1] - at[k], pattern.offsets
-        )
-        pattern.cache["longest_row"] = int(longest or 0)
-    return pattern.cache["longest_row"] <= _SHORT_LONGEST_ROW
+    return longest_row(pattern) <= _SHORT_LONGEST_ROW
 
 
 def _tile_rows(pattern: Pattern, tile: int) -> Array:

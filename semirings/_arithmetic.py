@@ -11,7 +11,7 @@ from collections.abc import Callable
 import numpy as np
 
 from gblas.semirings._expression import Node, both, cast, either, literal, negate, node, select
-from gblas.semirings._types import BOOL, FLOAT32, UINT64
+from gblas.semirings._types import BOOL, FLOAT32, UINT8, UINT64
 
 FLOAT_FUNCTIONS = frozenset(
     {"sqrt", "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "sin", "cos", "tan"}
@@ -21,7 +21,7 @@ COMPARISONS = frozenset({"less", "less_equal", "greater", "greater_equal", "equa
 _PLAIN = FLOAT_FUNCTIONS | {
     *("add", "subtract", "multiply", "divide", "negative", "absolute", "conjugate"),
     *("bitwise_and", "bitwise_or", "bitwise_xor", "invert", "less", "less_equal", "equal"),
-    *("not_equal", "floor_divide", "remainder", "power"),
+    *("not_equal", "floor_divide", "remainder", "power", "bitwise_count"),
 }
 _ON_COMPLEX = {
     *("add", "subtract", "multiply", "divide", "negative", "positive", "absolute", "conjugate"),
@@ -125,6 +125,12 @@ def _integer_power(base: Node, exponent: Node) -> Node:
     return select(vanishes, literal(0, dtype), raised)
 
 
+def _bit_count(value: Node) -> Node:
+    """NumPy counts in the absolute value."""
+    unsigned = np.dtype(f"u{value.dtype.itemsize}")
+    return node("bitwise_count", UINT8, cast(apply("absolute", value.dtype, value), unsigned))
+
+
 def _extremum(op: str, *, keeps_nan: bool) -> Callable[[Node, Node], Node]:
     def extremum(left: Node, right: Node) -> Node:
         plain = node(op, left.dtype, left, right)
@@ -153,6 +159,7 @@ _ON_INTEGERS: dict[str, Callable[..., Node]] = {
     "floor_divide": _division("floor_divide"),
     "remainder": _division("remainder"),
     "power": _integer_power,
+    "bitwise_count": _bit_count,
 }
 _DERIVED: dict[str, Callable[..., Node]] = {
     "positive": lambda a: a,

@@ -165,4 +165,6 @@ def _python_expression(each: Node, args: list[str], array: str) -> str:
             return f"{args[0]} // {args[1]} if {args[1]} else np.divide({args[0]}, {args[1]})"
         case "power" if kind in "iu":
             return f"integer_power({args[0]}, {args[1]})"
+        case "bitwise_count":
+            return f"bit_count({args[0]})"
     return f"np.{op}({', '.join(args)})"

@@ -245,6 +245,10 @@ class Backend(ABC):
         traced = trace(_converted, (INT64,), function, BOOL, *operands)
         return self._compact(size, traced, dtype) if size else self.empty(0, dtype)
 
+    def mark(self, size: int, function: Function, *operands: Any) -> Array:
+        """The same as bits, lowest first, in `size // 32 + 1` words of uint32."""
+        return self._mark(size, trace(_converted, (INT64,), function, BOOL, *operands))
+
     @abstractmethod
     def sort(self, keys: Array) -> None:
         """Sort integers in place."""
@@ -275,6 +279,9 @@ class Backend(ABC):
 
     @abstractmethod
     def _compact(self, size: int, traced: Traced, dtype: np.dtype) -> Array: ...
+
+    @abstractmethod
+    def _mark(self, size: int, traced: Traced) -> Array: ...
 
     @abstractmethod
     def _scan(self, size: int, traced: Traced) -> Array: ...

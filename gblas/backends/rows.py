@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import operator
 from typing import Any
 
-from gblas.backends.storage import Pattern
-from gblas.semirings._tracing import Closure
-from gblas.semirings._types import INT32
+import numpy as np
 
-_HINT_BITS = 5  # the row of every 32nd entry is kept, which leaves a search a few steps
+from gblas.backends.storage import Pattern
+from gblas.backends.tuning import tuning
+from gblas.semirings._tracing import Closure
+from gblas.semirings._types import INT32, UINT32
 
 
 def longest_row(pattern: Pattern) -> int:
@@ -21,19 +23,38 @@ def longest_row(pattern: Pattern) -> int:
 
 
 def row_finder(pattern: Pattern) -> Closure:
-    """position -> row"""
+    """position -> row
+
+    It keeps the row of every 32nd entry, and a bit at each entry that another row's follows.
+    Counting those bits leaves only the empty rows to search.
+    """
     if "row_hints" not in pattern.cache:
-        backend, count = pattern.backend, (pattern.nnz >> _HINT_BITS) + 2
-        hints = backend.map(count, _row_of_hint, pattern.offsets, pattern.shape[0])
+        backend, offsets, rows = pattern.backend, pattern.offsets, pattern.shape[0]
+        words = (pattern.nnz >> 5) + 2
+        hints, ends = backend.map(words, _row_of_hint, offsets, rows), backend.zeros(words, UINT32)
+        if pattern.nnz >= tuning.row_ends_from:
+            backend.combine(ends, operator.or_, rows, _end_of_row, offsets, pattern.nnz)
         backend.synchronize()  # other streams may read the cache
-        pattern.cache["row_hints"] = hints
-    return Closure(_row_at, (pattern.offsets, pattern.cache["row_hints"]))
+        pattern.cache["row_hints"] = hints, ends
+    return Closure(_row_at, (pattern.offsets, *pattern.cache["row_hints"]))
 
 
-def _row_of_hint(hint: Any, offsets: Any, rows: Any) -> Any:
-    return (offsets.search((hint << _HINT_BITS) + 1, 1, rows) - 1).astype(INT32)
+def bit_of(index: Any) -> Any:
+    """Its place in word number `index >> 5`."""
+    return np.uint32(1) << (index & 31).astype(UINT32)
 
 
-def _row_at(position: Any, offsets: Any, hints: Any) -> Any:
-    first, last = hints[position >> _HINT_BITS], hints[(position >> _HINT_BITS) + 1]
+def _row_of_hint(word: Any, offsets: Any, rows: Any) -> Any:
+    return (offsets.search((word << 5) + 1, 1, rows) - 1).astype(INT32)
+
+
+def _end_of_row(row: Any, offsets: Any, entries: Any) -> Any:
+    stop = offsets[row + 1]
+    return ((stop - 1) >> 5, bit_of(stop - 1)) if (offsets[row] < stop) & (stop < entries) else None
+
+
+def _row_at(position: Any, offsets: Any, hints: Any, ends: Any) -> Any:
+    word, earlier = position >> 5, bit_of(position) - 1
+    first = hints[word] + np.bitwise_count(ends[word] & earlier)
+    last = hints[word + 1] - np.bitwise_count(ends[word] & ~earlier)
     return (offsets.search(position + 1, first + 1, last + 1) - 1).astype(INT32)

@@ -31,6 +31,9 @@ class Tuning:
     # From this many entries on, the parents of such a search repay several passes that skip edges.
     level_parents_from: int = 1 << 23
 
+    # From this many entries on, marking where rows end repays a kernel: see `row_finder`.
+    row_ends_from: int = 1 << 18
+
     # A product pushes while its input's edges are below this share of the matrix: a pushed edge
     # costs an atomic, a pulled one a load.
     push_share: float = 1 / 8

@@ -6,13 +6,15 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from gblas.backends.base import Backend, Function
 from gblas.backends.storage import Array, Pattern, Sparse, offset_type
 from gblas.ops.entries import Entries, key_of, pattern_of_keys, row_finder
 from gblas.ops.transfer import cast, check_indices, element, gather
 from gblas.semirings._symbols import convert
-from gblas.semirings._tracing import Closure, trace_total
-from gblas.semirings._types import INT32, Values, is_iso
+from gblas.semirings._tracing import trace_total
+from gblas.semirings._types import INT32, INT64, Values, is_iso
 
 
 def from_coordinates(
@@ -140,8 +142,11 @@ def checked_rows(
 
 
 def is_canonical(pattern: Pattern) -> bool:
-    operands = pattern.columns, row_finder(pattern), pattern.offsets
-    return not pattern.backend.reduce(max, max(0, pattern.nnz - 1), _out_of_order, *operands)
+    """Columns rise within rows if they fail to rise only as often as they do between rows."""
+    rows, count = pattern.shape[0], pattern.nnz
+    operands = pattern.columns, pattern.offsets, rows, count
+    size = max(rows, count) if count else 0
+    return not pattern.backend.reduce(np.add, size, _falls_within_rows, *operands)
 
 
 def _bad_offset(k: Any, offsets: Any, rows: Any, count: Any) -> Any:
@@ -149,5 +154,10 @@ def _bad_offset(k: Any, offsets: Any, rows: Any, count: Any) -> Any:
     return wrong_step | (offsets[0] != 0)
 
 
-def _out_of_order(k: Any, columns: Any, row_at: Closure, offsets: Any) -> Any:
-    return columns[k] >= columns[k + 1] and offsets[row_at(k + 1)] <= k
+def _falls_within_rows(k: Any, columns: Any, offsets: Any, rows: Any, count: Any) -> Any:
+    def falls_at(position: Any) -> Any:
+        inside = (position > 0) & (position < count)
+        return inside & (columns[(position - 1) * inside] >= columns[position * inside])
+
+    start, stop = (offsets[np.minimum(row, rows)] for row in (k, k + 1))
+    return falls_at(k).astype(INT64) - (falls_at(start) & (start < stop))

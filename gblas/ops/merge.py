@@ -9,6 +9,7 @@ import numpy as np
 from gblas.backends.base import Function
 from gblas.backends.storage import Array, Pattern, offset_type
 from gblas.ops.entries import Entries, position_finder, row_finder
+from gblas.ops.subset import Subset
 from gblas.semirings._symbols import convert
 from gblas.semirings._tracing import Closure, trace_total
 from gblas.semirings._types import INT32, Values, is_iso, promote
@@ -36,36 +37,35 @@ def _value_of(row: Any, column: Any, position_of: Closure, values: Any) -> Any:
 
 def selected(entries: Entries, keep: Function) -> Entries:
     """The entries for which `keep(value, row, column)` is true."""
-    backend, count = entries.pattern.backend, entries.pattern.nnz
-    flags = backend.map(
-        count, lambda k, keep: convert(keep(k), np.dtype(bool)), at_each(entries, keep)
-    )
-    return flagged(entries.pattern, entries.values, flags)
+    return _kept(entries.pattern, entries.values, at_each(entries, keep))
 
 
 def flagged(pattern: Pattern, values: Values, flags: Array) -> Entries:
     """The entries at the positions whose flag is set."""
-    backend, count = pattern.backend, pattern.nnz
-    before = backend.scan(count, offset_type(count), lambda k, flags: flags[k], flags)
-    kept = int(backend.to_host(before[count:])[0])
-    if kept == count:
+    return _kept(pattern, values, Closure(lambda k, flags: flags[k], (flags,)))
+
+
+def _kept(pattern: Pattern, values: Values, stays: Closure) -> Entries:
+    backend = pattern.backend
+    kept, count = Subset.of(backend, pattern.nnz, stays)
+    if count == pattern.nnz:
         return Entries(pattern, values)
     offsets = backend.map(
-        pattern.offsets.size, _kept_before, pattern.offsets, before, offset_type(kept)
+        pattern.offsets.size, _kept_before, pattern.offsets, kept, offset_type(count)
     )
     moved = (pattern.columns,) if is_iso(values) else (pattern.columns, values)
-    into = [backend.empty_values(kept, each.dtype) for each in moved]
-    backend.scatter(into, count, _if_flagged, flags, before, *moved)
+    into = [backend.empty_values(count, each.dtype) for each in moved]
+    backend.scatter(into, pattern.nnz, _if_kept, kept, *moved)
     result = Pattern(backend, pattern.shape, offsets, into[0])
     return Entries(result, values if is_iso(values) else into[1])
 
 
-def _kept_before(row: Any, offsets: Any, before: Any, dtype: np.dtype) -> Any:
-    return before[offsets[row]].astype(dtype)
+def _kept_before(row: Any, offsets: Any, kept: Subset, dtype: np.dtype) -> Any:
+    return kept.rank(offsets[row]).astype(dtype)
 
 
-def _if_flagged(k: Any, flags: Any, before: Any, *arrays: Any) -> Any:
-    return (before[k], *[each[k] for each in arrays]) if flags[k] else None
+def _if_kept(k: Any, kept: Subset, *arrays: Any) -> Any:
+    return (kept.rank(k), *[each[k] for each in arrays]) if kept.has(k) else None
 
 
 def intersected(left: Entries, right: Entries, op: Function) -> Entries:
@@ -108,21 +108,15 @@ def united(left: Entries, right: Entries, op: Function, dtype: np.dtype) -> Entr
     is_new = at_each(
         right, Closure(lambda _, i, j, find: find(i, j) is None, (position_finder(first),))
     )
-    new = backend.map(second.nnz, is_new)
-    new_before = backend.scan(second.nnz, offset_type(second.nnz), lambda k, new: new[k], new)
-    count = first.nnz + int(backend.to_host(new_before[second.nnz :])[0])
+    new, added = Subset.of(backend, second.nnz, is_new)
+    count = first.nnz + added
     offsets = backend.map(
-        first.offsets.size,
-        _joint_offset,
-        first.offsets,
-        second.offsets,
-        new_before,
-        offset_type(count),
+        first.offsets.size, _joint_offset, first.offsets, second.offsets, new, offset_type(count)
     )
     into = [backend.empty(count, INT32), backend.empty_values(count, dtype)]
     sides = [(each.pattern.offsets, each.pattern.columns, each.values) for each in (left, right)]
-    backend.scatter(into, first.nnz, _place_left, row_finder(first), *sides, new_before, op, dtype)
-    backend.scatter(into, second.nnz, _place_right, row_finder(second), *sides, new_before, new)
+    backend.scatter(into, first.nnz, _place_left, row_finder(first), *sides, new, op, dtype)
+    backend.scatter(into, second.nnz, _place_right, row_finder(second), *sides, new)
     return Entries(Pattern(backend, first.shape, offsets, into[0]), into[1])
 
 
@@ -130,28 +124,28 @@ def _as_type(left: Any, right: Any, op: Function, dtype: np.dtype) -> Any:
     return convert(op(left, right), dtype)
 
 
-def _joint_offset(row: Any, left: Any, right: Any, new_before: Any, dtype: np.dtype) -> Any:
-    return left[row].astype(dtype) + new_before[right[row]].astype(dtype)
+def _joint_offset(row: Any, left: Any, right: Any, new: Subset, dtype: np.dtype) -> Any:
+    return left[row].astype(dtype) + new.rank(right[row]).astype(dtype)
 
 
 def _place_left(k: Any, row_at: Closure, left: Any, right: Any, *rest: Any) -> Any:
-    new_before, op, dtype = rest
+    new, op, dtype = rest
     (_, columns, values), (offsets, other_columns, other_values) = left, right
     stop = offsets[row_at(k) + np.int64(1)]
     other = other_columns.search(columns[k], offsets[row_at(k)], stop)
-    place, value = k + new_before[other], values[k]
+    place, value = k + new.rank(other), values[k]
     if other < stop and other_columns[other] == columns[k]:
         value = op(value, other_values[other])
     return place, columns[k], convert(value, dtype)
 
 
-def _place_right(k: Any, row_at: Closure, left: Any, right: Any, new_before: Any, new: Any) -> Any:
-    if not new[k]:
+def _place_right(k: Any, row_at: Closure, left: Any, right: Any, new: Subset) -> Any:
+    if not new.has(k):
         return None
     (offsets, other_columns, _), (_, columns, values) = left, right
     row = row_at(k).astype(np.int64)
     return (
-        other_columns.search(columns[k], offsets[row], offsets[row + 1]) + new_before[k],
+        other_columns.search(columns[k], offsets[row], offsets[row + 1]) + new.rank(k),
         columns[k],
         values[k],
     )

@@ -129,6 +129,10 @@ def test_scan_and_compact(backend):
         for floor in (-1000, 0, 1000):
             kept = backend.compact(size, lambda k, x, floor: x[k] > floor, x, floor)
             assert np.array_equal(backend.to_host(kept), np.flatnonzero(host > floor))
+            words = backend.to_host(backend.mark(size, lambda k, x, floor: x[k] > floor, x, floor))
+            assert words.size == size // 32 + 1
+            bits = np.unpackbits(words.view(np.uint8), bitorder="little")
+            assert np.array_equal(np.flatnonzero(bits), np.flatnonzero(host > floor))
 
 
 def test_compact_with_several_passes_in_each_chunk(backend):

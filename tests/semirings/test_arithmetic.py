@@ -18,7 +18,7 @@ ON_ORDERED = ufuncs(
 )
 ON_NUMBERS = ufuncs("subtract negative positive square conjugate")
 ON_REALS = ufuncs("divide floor_divide remainder sign")
-ON_BITS = ufuncs("bitwise_and bitwise_or bitwise_xor invert")
+ON_BITS = ufuncs("bitwise_and bitwise_or bitwise_xor invert bitwise_count")
 SHIFTS = ufuncs("left_shift right_shift")
 ROUNDING = ufuncs("floor ceil trunc rint fabs sqrt")
 INEXACT = ufuncs("exp exp2 expm1 log log2 log10 log1p sin cos tan tanh hypot power logaddexp")

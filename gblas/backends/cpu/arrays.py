@@ -85,6 +85,13 @@ def compact(size: int, traced: Traced, dtype: np.dtype) -> np.ndarray:
     return kept
 
 
+def mark(size: int, traced: Traced) -> np.ndarray:
+    words = np.zeros(size // 32 + 1, np.uint32)
+    packed = np.packbits(mapped(size, traced).values, bitorder="little")
+    words.view(np.uint8)[: packed.size] = packed
+    return words
+
+
 def scan(size: int, traced: Traced) -> np.ndarray:
     sums, cuts = np.zeros(size + 1, traced.program.dtype), piece_cuts(size)
     if (kernels := _kernels(traced, size)) is None:

@@ -55,6 +55,7 @@ class CpuBackend(Backend):
     _join = staticmethod(arrays.join)
     _reduce = staticmethod(arrays.reduce)
     _compact = staticmethod(arrays.compact)
+    _mark = staticmethod(arrays.mark)
     _scan = staticmethod(arrays.scan)
 
     def pull(self, product: Product, x: Bitmap, allowed: Column) -> Bitmap:

@@ -165,26 +165,35 @@ class CudaBackend(Backend):
             kernel.launch("reduce_partials", 1, THREADS)
 
     def _compact(self, size: int, traced: Traced, dtype: np.dtype) -> Array:
-        blocks = min(self.blocks_for(size), REPORT_BYTES // INT32.itemsize)
         address, report = self.gpu.report()
+        blocks, arguments = self._start_marking(size, traced, dtype, address)
+        self.gpu.synchronize()
+        kept = self.empty(int(np.frombuffer(report, INT32, blocks).sum(dtype=np.int64)), dtype)
+        kernel = self.kernels.bind("compact.cu", _SHAPE, **arguments, kept=kept)
+        kernel.launch("list_marked", blocks, THREADS)
+        return kept
+
+    def _mark(self, size: int, traced: Traced) -> Array:
+        if not size:
+            return self.zeros(1, UINT32)
+        return self._start_marking(size, traced, INT32, 0)[1]["marks"]
+
+    def _start_marking(
+        self, size: int, traced: Traced, dtype: np.dtype, address: int
+    ) -> tuple[int, dict[str, Any]]:
+        """Each block's count goes to `address`, unless that is 0. Gives the launch."""
+        blocks = min(self.blocks_for(size), REPORT_BYTES // INT32.itemsize)
         arguments = {
             "size": size,
             "function": traced,
             "chunk": -(-size // (blocks * THREADS)) * THREADS,
-            "marks": self.empty(-(-size // WARP), UINT32),
+            "marks": self.empty(size // WARP + 1, UINT32),
             "counts": self.empty(blocks, INT32),
             "report": Address(address),
         }
-
-        def run(entry: str, kept: Array) -> Array:
-            kernel = self.kernels.bind("compact.cu", _SHAPE, **arguments, kept=kept)
-            kernel.launch(entry, blocks, THREADS)
-            return kept
-
-        run("mark", self.empty(0, dtype))
-        self.gpu.synchronize()
-        count = int(np.frombuffer(report, INT32, blocks).sum(dtype=np.int64))
-        return run("list_marked", self.empty(count, dtype))
+        kernel = self.kernels.bind("compact.cu", _SHAPE, **arguments, kept=self.empty(0, dtype))
+        kernel.launch("mark", blocks, THREADS)
+        return blocks, arguments
 
     def _scan(self, size: int, traced: Traced) -> Array:
         dtype, blocks = traced.program.dtype, max(1, self.blocks_for(size))

@@ -36,3 +36,13 @@ def integer_power(base: Any, exponent: Any) -> Any:
         square *= square
         left >>= np.uint64(1)
     return result
+
+
+@inlined
+def bit_count(word: Any) -> Any:
+    """Sums over 2, 4, 8 and 64 bits, which LLVM turns into one instruction."""
+    u = np.uint64
+    sums = u(word) - (u(word) >> u(1) & u(0x5555555555555555))
+    sums = (sums & u(0x3333333333333333)) + (sums >> u(2) & u(0x3333333333333333))
+    sums = (sums + (sums >> u(4))) & u(0x0F0F0F0F0F0F0F0F)
+    return sums * u(0x0101010101010101) >> u(56)

@@ -28,8 +28,10 @@ KERNEL(THREADS, 1) mark(const Arguments arguments) {
   }
   count = scan_block(count).total;
   if (thread_index() == 0) {
-    arguments.counts[block_index()] = static_cast<int*>(arguments.report)[block_index()] = count;
+    arguments.counts[block_index()] = count;
+    if (arguments.report) static_cast<int*>(arguments.report)[block_index()] = count;
   }
+  if (grid_thread() == 0 && arguments.size % WARP == 0) arguments.marks[arguments.size / WARP] = 0;
 }
 
 KERNEL(THREADS, 1) list_marked(const Arguments arguments) {

@@ -103,6 +103,10 @@ INLINE float64 numpy_absolute(float64 a) { return fabs(a); }
 INLINE float32 numpy_absolute(complex64 z) { return hypotf(z.real, z.imag); }
 INLINE float64 numpy_absolute(complex128 z) { return hypot(z.real, z.imag); }
 
+INLINE int numpy_bitwise_count(uint64 word) {
+  return count_bits(uint32(word)) + count_bits(uint32(word >> 32));
+}
+
 template <class T>
 INLINE T numpy_conjugate(T z) {
   return {z.real, -z.imag};

@@ -60,9 +60,7 @@ def trace_routine(routine: Routine, state: Any, operands: tuple[Any, ...]) -> Tr
     state_type = _record_type(tuple([field.dtype for field in fields]), state._fields)
     fingerprint = Fingerprint()
     given: list[Any] = []
-    steps = [_step_key(step, fingerprint) for step in routine.steps]
-    shapes = _describe(operands, given, fingerprint)
-    key = (fingerprint.of(routine.choose), *steps, state_type, shapes)
+    key = (_routine_key(routine, fingerprint), state_type, _describe(operands, given, fingerprint))
     known = _cache.get(key) if fingerprint.complete else None
     if known is None:
         tracer = _Tracer(state_type, operands, len(given))
@@ -74,16 +72,25 @@ def trace_routine(routine: Routine, state: Any, operands: tuple[Any, ...]) -> Tr
 
 
 _record_type = cache(record_type)
-_fixed_steps: Memo[Hashable] = Memo()
+_fixed_routines: Memo[tuple[Hashable, tuple[Any, ...], Routine]] = Memo(256)
 
 
-def _step_key(step: Everywhere | Visit, fingerprint: Fingerprint) -> Hashable:
-    add = getattr(step, "add", None)
-    if add is None and (key := _fixed_steps.get(step)):
-        return key
-    key = fingerprint.of((*step, getattr(add, "identity", None)))
-    is_fixed = add is None and all(each is None or captures_nothing(each) for each in step)
-    return _fixed_steps.keep(step, key) if is_fixed else key
+def _routine_key(routine: Routine, fingerprint: Fingerprint) -> Hashable:
+    """Of our own routines, only the monoids' operators can change from call to call."""
+    if (known := _fixed_routines.get(id(routine))) is None:
+        adds = [step.add for step in routine.steps if isinstance(step, Visit)]
+        steps = [
+            step._replace(add=None) if isinstance(step, Visit) else step for step in routine.steps
+        ]
+        functions = (routine.choose, *[each for step in steps for each in step])
+        identities = tuple([getattr(add, "identity", None) for add in adds])
+        fixed = tuple(map(len, steps)), fingerprint.of((functions, identities))
+        known = fixed, tuple(adds), routine  # held, so that its address is not reused
+        if fingerprint.complete and all(
+            each is None or captures_nothing(each) for each in functions
+        ):
+            _fixed_routines.keep(id(routine), known)
+    return known[0], fingerprint.of(known[1])
 
 
 class _Tracer:

@@ -51,7 +51,7 @@ class Running:
         self._gpu = backend.gpu
         self._kernels = backend.kernels
         self._blocks = tuning.resident_blocks or 1 + (size + entries) // loops.WORK_PER_BLOCK
-        self._source, value_bytes = _source(routine.code), _value_bytes(routine.code)
+        self._source, value_bytes = _printed(routine.code)
         long_rows = min(size, entries // tuning.warp_row_entries)
         queue_rows = size + 2 * long_rows
         control_bytes = _CONTROL_BYTES + padded_size(routine.state.dtype)
@@ -95,13 +95,16 @@ _operand_type = cache(record_type)
 
 
 @cache
+def _printed(code: Code) -> tuple[Definitions, int]:
+    return _source(code), _value_bytes(code)
+
+
 def _value_bytes(code: Code) -> int:
     """Room for any `own` or `value`."""
     pieces = [piece for step in code.steps for piece in (step.enter, step.read) if piece]
     return max([padded_size(piece.program.dtype) for piece in pieces], default=0)
 
 
-@cache
 def _source(code: Code) -> Definitions:
     lines = [
         "using Operands = OperandsArgument;",

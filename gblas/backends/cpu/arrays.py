@@ -133,8 +133,7 @@ def combine(into: Values, add: Combiner, size: int, traced: Traced) -> None:
 
 def join(sets: np.ndarray, size: int, traced: Traced) -> np.ndarray:
     joining, parents = kernel_module("join", 1), sets.copy()
-    hook = _one_at_a_time(lambda ends: joining.hook(parents, *ends))
-    _by_chunks(size, traced, _kernels(traced, size), hook)
+    _by_chunks(size, traced, _kernels(traced, size), lambda ends: joining.hook(parents, *ends))
     joining.flatten(parents)
     return parents
 

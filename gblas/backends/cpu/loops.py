@@ -110,9 +110,8 @@ class Search:
         """Make the slots in `found` the frontier."""
         self._head, self._tail = self._tail, self._tail + sum(part.size for part in found)
         frontier = np.concatenate(found, out=self._queue[self._head : self._tail])
-        self.state.present[frontier] = True
         pattern, lanes = self._product.pattern, self._product.lanes
-        self._edges = self._kernels.frontier_edges(pattern.offsets, lanes, frontier)
+        self._edges = self._kernels.visit(pattern.offsets, lanes, frontier, self.state.present)
         self._unvisited_edges -= self._edges
 
     def _widest_push(self) -> int:

@@ -6,8 +6,8 @@ to each thread: an unvisited row stops at its first visited neighbour.
 
 from typing import Any
 
-from gblas.backends.cpu.kernels.fetching import prefetch, row_ahead
-from gblas.backends.cpu.kernels.prelude import at, kernel
+from gblas.backends.cpu.kernels.fetching import ROWS_AHEAD, prefetch, row_ahead
+from gblas.backends.cpu.kernels.prelude import at, kernel, span
 
 # isort: split
 from gblas.backends.cpu.kernels.operators import (
@@ -27,9 +27,11 @@ def next_level(level: Any, step_operands: Any) -> None:
 
 
 @kernel
-def frontier_edges(offsets: Any, lanes: int, frontier: Any) -> int:
+def visit(offsets: Any, lanes: int, frontier: Any, visited: Any) -> int:
+    """Gives the frontier's edges."""
     edges = 0
     for slot in frontier:
+        visited[at(slot)] = True
         vertex = slot // lanes if HAS_LANES else slot
         edges += offsets[at(vertex + 1)] - offsets[at(vertex)]
     return edges
@@ -37,7 +39,7 @@ def frontier_edges(offsets: Any, lanes: int, frontier: Any) -> int:
 
 @kernel
 def push_levels(
-    product: Any, state: Any, queue: Any, span: Any, level: Any, step_operands: Any, limits: Any
+    product: Any, state: Any, queue: Any, ends: Any, level: Any, step_operands: Any, limits: Any
 ) -> Any:
     """Push from `queue[head:tail]`, at least one level, until a limit is passed.
 
@@ -46,7 +48,7 @@ def push_levels(
     offsets, columns, weights, lane_count, edge_operands, _, _ = product
     lanes = lane_count if HAS_LANES else 1
     values, visited = state
-    head, tail = span
+    head, tail = ends
     most_rounds, most_edges, widest_level = limits
     rounds = pushed = 0
     while True:
@@ -63,8 +65,8 @@ def push_levels(
                     if seen:
                         continue
                     weight = load_weight(weights, position)
-                    ends = (source,), (column,)
-                    if not edge(value, weight, *ends, (position,), (lane,), edge_operands)[0]:
+                    pair = (source,), (column,)
+                    if not edge(value, weight, *pair, (position,), (lane,), edge_operands)[0]:
                         continue
                 # No branch, since none could be predicted. The queue has a place to spare.
                 visited[at(target)], queue[at(tail)] = True, target
@@ -87,13 +89,17 @@ def pull_level(
 ) -> int:
     """List the rows that are reached at the front of `found[start:stop]`, and count them."""
     offsets, columns = reverse
-    count = 0
-    for row in range(start, stop):
-        if not visited[at(row)]:
-            for position in range(at(offsets[at(row)]), at(offsets[at(row + 1)])):
-                if visited[at(columns[position])]:
-                    store(values, row, load(level, 0))
-                    found[at(start + count)] = row
-                    count += 1
-                    break
-    return count
+    end = count = start
+    for row in range(start, stop):  # listed first, with no branch, so that they can be fetched
+        found[at(end)] = row
+        end += (not visited[at(row)]) & (offsets[at(row)] < offsets[at(row + 1)])
+    for k in range(start, end):
+        prefetch(columns, at(offsets[at(found[at(min(k + 2 * ROWS_AHEAD, end - 1))])]))
+        row = found[at(k)]
+        for position in span(offsets, row):
+            if visited[at(columns[position])]:
+                store(values, row, load(level, 0))
+                found[at(count)] = row
+                count += 1
+                break
+    return count - start

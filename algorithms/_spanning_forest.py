@@ -100,19 +100,19 @@ def _ends_if_chosen(k: Any, positions: Any, edges: Any, chosen: Any) -> Any:
 def _choose(arrays: Arrays, edges: _Edges, trees: int, chosen: Any) -> None:
     """Flag in `chosen` the forest of `edges`, whose ends are numbered below `trees`."""
     while count := edges.positions.size:
-        least = arrays.full(trees, extreme(edges.weights.dtype, greatest=True))
-        arrays.combine(least, min, 2 * count, _weight_to_each_end, edges)
         none = edges.positions.dtype.type(count)
-        best = arrays.full(trees, none)
+        unset = extreme(edges.weights.dtype, greatest=True), none
+        least, best = arrays.map(trees, lambda _, both: both, unset).fields
+        arrays.combine(least, min, 2 * count, _weight_to_each_end, edges)
         arrays.combine(best, min, 2 * count, _index_if_lightest, edges, least)
         arrays.scatter([chosen], trees, _flag_best, edges, best, none)
         sets = arrays.join(arrays.indices(trees), trees, _ends_of_best, edges, best, none)
         # Numbering the merged trees afresh makes each round's arrays at most half as long.
         numbers = arrays.scan(trees, INT32, _names_a_merged_tree, sets, best, none)
-        merged = arrays.map(trees, lambda k, numbers, sets: numbers[sets[k]], numbers, sets)
-        crossing = arrays.compact(count, _still_crosses, edges, merged)
-        edges = _Edges(*arrays.map(crossing.size, _renumbered, crossing, edges, merged).fields)
-        trees = min(trees // 2, count)
+        crossing = arrays.compact(count, _still_crosses, edges, sets)
+        trees = int(arrays.read(numbers[trees:])[0])
+        left = arrays.map(crossing.size, _renumbered, crossing, edges, sets, numbers)
+        edges = _Edges(*left.fields)
 
 
 def _weight_to_each_end(k: Any, edges: _Edges) -> Any:
@@ -138,10 +138,10 @@ def _names_a_merged_tree(tree: Any, sets: Any, best: Any, none: Any) -> Any:
     return (sets[tree] == tree) & (best[tree] != none)
 
 
-def _still_crosses(k: Any, edges: _Edges, merged: Any) -> Any:
-    return merged[edges.lows[k]] != merged[edges.highs[k]]
+def _still_crosses(k: Any, edges: _Edges, sets: Any) -> Any:
+    return sets[edges.lows[k]] != sets[edges.highs[k]]
 
 
-def _renumbered(k: Any, crossing: Any, edges: _Edges, merged: Any) -> Any:
+def _renumbered(k: Any, crossing: Any, edges: _Edges, sets: Any, numbers: Any) -> Any:
     low, high, weight, position = (each[crossing[k]] for each in edges)
-    return merged[low], merged[high], weight, position
+    return numbers[sets[low]], numbers[sets[high]], weight, position

@@ -22,6 +22,11 @@ def first_call(device):
     with tempfile.TemporaryDirectory() as folder:
         caches = ("GBLAS_CACHE_DIR", "CUPY_CACHE_DIR", "CUDA_CACHE_PATH")
         environment = {**os.environ, **dict.fromkeys(caches, folder), "GBLAS_DEVICE": device}
+        # An installed package has its bytecode, which an image or a checkout may lack.
+        environment.pop("PYTHONDONTWRITEBYTECODE", None)
+        environment["PYTHONPYCACHEPREFIX"] = os.path.join(folder, "bytecode")
+        elsewhere = dict.fromkeys(caches, os.path.join(folder, "rehearsal"))
+        subprocess.check_output([sys.executable, "-c", PROGRAM], env=environment | elsewhere)
         for state, required in recorded.REQUIRED["first_call"].items():
             started = time.perf_counter()
             output = subprocess.check_output([sys.executable, "-c", PROGRAM], env=environment)

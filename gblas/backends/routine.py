@@ -88,7 +88,7 @@ def combine(array: Any, add: Monoid | Operator, index: Any, value: Any) -> Write
 
 
 def wake(vertex: Any) -> Write:
-    """Put `vertex` in the next frontier."""
+    """Put `vertex` in the next frontier, unless it is negative."""
     return Write("wake", None, vertex, False)
 
 

@@ -25,18 +25,28 @@ def longest_row(pattern: Pattern) -> int:
 def row_finder(pattern: Pattern) -> Closure:
     """position -> row
 
-    It keeps the row of every 32nd entry, and a bit at each entry that another row's follows.
-    Counting those bits leaves only the empty rows to search.
+    It keeps the row of every 32nd entry, which leaves a search a few steps. From the second call on
+    it also has a bit at each entry that another row's follows. Counting those leaves only the empty
+    rows to search, but setting them costs more than one pass saves.
     """
-    if "row_hints" not in pattern.cache:
-        backend, offsets, rows = pattern.backend, pattern.offsets, pattern.shape[0]
-        words = (pattern.nnz >> 5) + 2
-        hints, ends = backend.map(words, _row_of_hint, offsets, rows), backend.zeros(words, UINT32)
-        if pattern.nnz >= tuning.row_ends_from:
-            backend.combine(ends, operator.or_, rows, _end_of_row, offsets, pattern.nnz)
+    backend, offsets, rows, cache = (
+        pattern.backend,
+        pattern.offsets,
+        pattern.shape[0],
+        pattern.cache,
+    )
+    words = (pattern.nnz >> 5) + 2
+    if "row_hints" not in cache:
+        hints = backend.map(words, _row_of_hint, offsets, rows), backend.zeros(words, UINT32)
         backend.synchronize()  # other streams may read the cache
-        pattern.cache["row_hints"] = hints, ends
-    return Closure(_row_at, (pattern.offsets, *pattern.cache["row_hints"]))
+        cache["row_hints"] = hints
+    elif pattern.nnz >= tuning.row_ends_from and "has_row_ends" not in cache:
+        # In place: a search is right with any part of the bits, so it may be under way.
+        backend.combine(
+            cache["row_hints"][1], operator.or_, rows, _end_of_row, offsets, pattern.nnz
+        )
+        cache["has_row_ends"] = True
+    return Closure(_row_at, (offsets, *cache["row_hints"]))
 
 
 def bit_of(index: Any) -> Any:

@@ -23,6 +23,7 @@ from gblas.ops.matrix import Matrix
 from gblas.ops.problem import Problem
 from gblas.ops.repair_steps import (
     GAINING,
+    GROUP,
     PAUSED,
     UNFIT,
     WEAKENED,
@@ -171,7 +172,7 @@ def _work(
         gathered,
         backend.zeros(4, BOOL),
         budget + arcs.size,
-        0 if tuning.repair_by == "fixpoint" else budget + 3 * arcs.size + size,
+        0 if tuning.repair_by == "fixpoint" else budget + 3 * arcs.size + size // GROUP,
     )
 
 

@@ -28,6 +28,7 @@ from gblas.semirings._types import INT32, Values, blank, columns
 DOUBT, CHECK, SPREAD, WEIGH, START, GATHER, OFFER, ABANDON, PAUSE, DONE = range(10)
 # Places in the report.
 UNFIT, PAUSED, WEAKENED, GAINING = range(4)
+GROUP = 4  # vertices that one call of `_start` looks at, so that their loads overlap
 
 
 class Plan(NamedTuple):
@@ -220,13 +221,15 @@ def _weigh(k: Any, _: Plan, work: Work) -> Iterator[Any]:
 
 def _candidates(plan: Plan, work: Work) -> Any:
     """Dropped vertices are not listed, so finding them takes a pass over all."""
-    return np.maximum(work.arc_count, where(plan.has_dropped, work.before.size, 0))
+    return np.maximum(work.arc_count, where(plan.has_dropped, work.before.size // GROUP + 1, 0))
 
 
 def _start(k: Any, _: Plan, work: Work) -> Iterator[Any]:
-    vertex = np.minimum(k, work.before.size - 1)
-    if work.old.present[vertex] & ~work.offered.present[vertex] & (k == vertex):
-        yield wake(vertex + work.in_row)
+    for place in range(GROUP):
+        wanted = k * np.int64(GROUP) + place
+        vertex = np.minimum(wanted, work.before.size - 1)
+        is_dropped = work.old.present[vertex] & ~work.offered.present[vertex] & (wanted == vertex)
+        yield wake(where(is_dropped, vertex + work.in_row, -1))
     if k < work.arc_count and work.may_improve[k]:
         yield wake(work.arc(k)[1] + work.in_row)
 

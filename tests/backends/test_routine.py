@@ -46,6 +46,7 @@ def wake_twice(vertex, *_):
     if vertex % 7 != 3:
         yield wake(vertex)
         yield wake(vertex)
+        yield wake(-1 - vertex)
 
 
 def unless_fifth(vertex, *_):

@@ -27,15 +27,16 @@ def pattern_of(backend, lengths, columns):
     return Pattern(backend, (len(lengths), 1000), *arrays)
 
 
-@pytest.mark.parametrize("row_ends_from", [0, 1 << 30])
 @pytest.mark.parametrize("compile_from", [0, 1 << 30])
-def test_each_position_finds_its_row(device, tune, row_ends_from, compile_from):
-    tune(row_ends_from=row_ends_from, compile_from=compile_from)
+def test_each_position_finds_its_row(device, tune, compile_from):
+    tune(row_ends_from=0, compile_from=compile_from)
     backend = backend_for(device)
     for lengths in LENGTHS:
         expected = np.repeat(np.arange(len(lengths)), lengths)
-        found = backend.map(expected.size, row_finder(pattern_of(backend, lengths, expected)))
-        assert np.array_equal(backend.to_host(found), expected)
+        pattern = pattern_of(backend, lengths, expected)
+        for _ in range(2):  # the second marks the rows' ends
+            found = backend.map(expected.size, row_finder(pattern))
+            assert np.array_equal(backend.to_host(found), expected)
 
 
 def test_columns_may_fall_only_between_rows(device):

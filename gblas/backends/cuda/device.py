@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from gblas.backends.cuda.compiler import compile_cached, target_for
+from gblas.backends.cuda.context import starting_context
 from gblas.backends.cuda.pinned import PinnedPages
 from gblas.backends.storage import Array
 
@@ -54,7 +55,8 @@ class Gpu:
     """Work goes to the caller's current CuPy stream, and memory comes from CuPy's pool."""
 
     def __init__(self, index: int) -> None:
-        import cupy
+        with starting_context(index):
+            import cupy
 
         self.xp = cupy
         self.index = index
@@ -170,7 +172,14 @@ class Gpu:
 
     @_on_device
     def to_host(self, array: Array) -> np.ndarray:
-        return array.get()
+        if not 0 < array.nbytes <= REPORT_BYTES or not array.flags.c_contiguous:
+            return array.get()
+        (address, page), stream, runtime = self.report(), self._stream(), self._runtime
+        runtime.memcpyAsync(
+            address, array.data.ptr, array.nbytes, runtime.memcpyDefault, stream.ptr
+        )
+        stream.synchronize()
+        return np.ndarray(array.shape, array.dtype, page).copy()
 
     address = staticmethod(attrgetter("data.ptr"))
 

@@ -54,7 +54,8 @@ class Running:
         self._source, value_bytes = _printed(routine.code)
         long_rows = min(size, entries // tuning.warp_row_entries)
         queue_rows = size + 2 * long_rows
-        control_bytes = _CONTROL_BYTES + padded_size(routine.state.dtype)
+        control_words = (_CONTROL_BYTES + padded_size(routine.state.dtype)) // 8
+        queue_words, mail_words = 2 * queue_rows * _ROW_WORDS, value_bytes // 8
         fewest_rows = _FEWEST_BATCH_ENTRIES * size // max(1, entries)
         kinds = _operand_type(tuple([each.dtype for each in operands]))
         self._arguments = {
@@ -63,11 +64,11 @@ class Running:
             "offsets": offsets,
             "vertex_count": size,
             "long_row_count": long_rows,
-            "queues": backend.empty(2 * queue_rows * _ROW_WORDS, INT64),
-            "stamps": backend.zeros(size, INT64),
-            "control": backend.zeros(control_bytes // 8, INT64),
-            "mail": backend.empty(2 * self._blocks * value_bytes // 8, INT64),
-            "mail_words": value_bytes // 8,
+            "queues": backend.empty(queue_words + 2 * self._blocks * mail_words, INT64),
+            "mail_start": queue_words,
+            "mail_words": mail_words,
+            "control": backend.zeros(control_words + size, INT64),
+            "stamps_start": control_words,
             "fewest_rows": max(1, min(fewest_rows, _MOST_NARROW_BATCH_ROWS)),
             "warp_row_entries": tuning.warp_row_entries,
             "block_row_entries": tuning.block_row_entries,

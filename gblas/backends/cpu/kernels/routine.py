@@ -15,7 +15,7 @@ ROUND_COST = 8  # a round's own bookkeeping takes about as long as this many ent
 @inlined
 def wake(vertex: int, queue: Any, woken: int) -> int:
     following, waiting = queue
-    if not waiting[at(vertex)]:
+    if vertex >= 0 and not waiting[at(vertex)]:
         waiting[at(vertex)] = True
         following[at(woken)] = vertex
         woken += 1

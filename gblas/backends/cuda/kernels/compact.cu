@@ -16,7 +16,7 @@ KERNEL(THREADS, 1) mark(const Arguments arguments) {
 #pragma unroll
     for (int step = 0; step < UNROLL; ++step) {
       const int64 k = first + step * THREADS + lane_index();
-      kept[step] = k < stop && arguments.function(k).value;
+      kept[step] = (k < stop) & arguments.function(smaller(k, stop - 1)).value;  // no branch
     }
 #pragma unroll
     for (int step = 0; step < UNROLL; ++step) {

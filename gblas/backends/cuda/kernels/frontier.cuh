@@ -59,7 +59,7 @@ class Frontier {
     waiting = larger(0, waiting - WARP);
     sync_warp();
     const uint64 next = plan().rounds + 1;
-    uint64* stamp = reinterpret_cast<uint64*>(arguments.stamps) + vertex;
+    uint64* stamp = reinterpret_cast<uint64*>(arguments.control) + arguments.stamps_start + vertex;
     bool first = index >= 0 && !(wide && read_fresh(stamp) == next);
     Row row = {};
     if (first) {
@@ -145,7 +145,8 @@ class Frontier {
 
   // Two sets of boxes alternate, as a slow block may still read the last ones.
   INLINE int64* mailbox(int64 barrier, int sender) const {
-    return arguments.mail + ((barrier & 1) * block_count() + sender) * arguments.mail_words;
+    const int64 box = (barrier & 1) * block_count() + sender;
+    return arguments.queues + arguments.mail_start + box * arguments.mail_words;
   }
 
   template <class T>

@@ -29,22 +29,16 @@ def row_finder(pattern: Pattern) -> Closure:
     it also has a bit at each entry that another row's follows. Counting those leaves only the empty
     rows to search, but setting them costs more than one pass saves.
     """
-    backend, offsets, rows, cache = (
-        pattern.backend,
-        pattern.offsets,
-        pattern.shape[0],
-        pattern.cache,
-    )
-    words = (pattern.nnz >> 5) + 2
+    backend, offsets, cache = pattern.backend, pattern.offsets, pattern.cache
+    rows, count = pattern.shape[0], pattern.nnz
+    words = (count >> 5) + 2
     if "row_hints" not in cache:
         hints = backend.map(words, _row_of_hint, offsets, rows), backend.zeros(words, UINT32)
         backend.synchronize()  # other streams may read the cache
         cache["row_hints"] = hints
-    elif pattern.nnz >= tuning.row_ends_from and "has_row_ends" not in cache:
+    elif count >= tuning.row_ends_from and "has_row_ends" not in cache:
         # In place: a search is right with any part of the bits, so it may be under way.
-        backend.combine(
-            cache["row_hints"][1], operator.or_, rows, _end_of_row, offsets, pattern.nnz
-        )
+        backend.combine(cache["row_hints"][1], operator.or_, rows, _end_of_row, offsets, count)
         cache["has_row_ends"] = True
     return Closure(_row_at, (offsets, *cache["row_hints"]))
 

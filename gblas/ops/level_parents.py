@@ -16,15 +16,17 @@ from gblas.ops import forms
 from gblas.ops.edges import EdgeStep, edge_reduce
 from gblas.ops.entries import View
 from gblas.ops.structure import Rows
+from gblas.ops.transfer import gather
 from gblas.semirings._monoid import as_monoid
 from gblas.semirings._symbols import where
 from gblas.semirings._tracing import Closure
 from gblas.semirings._types import BOOL, INT32, INT64
 
-_PROBES = 8
+_PROBES, _MOST_PROBES = 8, 64  # in one pass, and in all
 _MOST_PUSHED_LEVELS = 8
 _WIDE_FROM_DEGREE = 8
 _FEW_EDGES = 1 / 8  # of all; more cost as much to push, or to list, as a pull of all
+_LISTED_EDGES = 1 / 64  # more repay another pass of probes
 _NONE = np.int32(np.iinfo(INT32).max)
 
 
@@ -52,6 +54,12 @@ def level_parents(view: View, levels: Bitmap) -> Bitmap | None:
         size, lambda k, of, at: of[k] & (at[k] == _NONE), levels.present, parents
     )
     count, ends_of = entering.entries_of(backend, left)
+    for first in range(_PROBES, _MOST_PROBES, _PROBES):
+        if count <= _LISTED_EDGES * view.nnz:
+            break
+        backend.scatter([parents], left.size, _probed_further, left, first, levels, entering)
+        left = gather(backend, left, backend.compact(left.size, _is_left, left, parents))
+        count, ends_of = entering.entries_of(backend, left)
     if count > few:
         return None
     backend.combine(parents, min, count, _if_parent, ends_of, levels)
@@ -78,10 +86,22 @@ def _is_parent(source: Any, target: Any, levels: Bitmap) -> Any:
 def _pushed_or_probed(vertex: Any, pushed: Bitmap, levels: Bitmap, rows: Rows) -> Any:
     if pushed.present[vertex] | ~levels.present[vertex]:
         return where(pushed.present[vertex], pushed.values[vertex], 0)
+    return _probed(vertex, 0, levels, rows)
+
+
+def _probed_further(k: Any, left: Any, first: Any, levels: Bitmap, rows: Rows) -> Any:
+    return left[k], _probed(left[k], first, levels, rows)
+
+
+def _is_left(k: Any, left: Any, parents: Any) -> Any:
+    return parents[left[k]] == _NONE
+
+
+def _probed(vertex: Any, first: Any, levels: Bitmap, rows: Rows) -> Any:
     for index in range(_PROBES):
-        if index >= rows.length(vertex):
+        if first + index >= rows.length(vertex):
             break
-        source = rows.neighbour(vertex, index)
+        source = rows.neighbour(vertex, first + index)
         if _is_parent(source, vertex, levels):
             return source
     return _NONE

@@ -14,11 +14,12 @@ from gblas.backends.base import Function, X
 from gblas.backends.storage import Bitmap, Storage
 from gblas.ops import forms, support
 from gblas.ops.edges import EdgeStep, multiplying
+from gblas.ops.entries import View
 from gblas.ops.loops import Divergence, Outcome, Settings, iterate
 from gblas.ops.matmul import check_semiring
 from gblas.ops.matrix import Matrix
 from gblas.ops.output import check_vector
-from gblas.ops.validity import is_valid_everywhere, require_valid
+from gblas.ops.validity import identity_of, is_valid_everywhere, require_valid
 from gblas.ops.vector import Vector
 from gblas.semirings import Semiring, _laws
 from gblas.semirings._captures import Fingerprint
@@ -65,6 +66,21 @@ class Problem:
         return cls(
             seeds, EdgeStep(view, add.dtype, multiplying(mul or semiring.mul), add, lanes), semiring
         )
+
+    def on(self, view: View) -> Problem | None:
+        """The same for another matrix. None if a type has changed, or a captured variable."""
+        old, semiring = self.step, self.semiring
+        if view.dtype != old.view.dtype:
+            return None
+        add, valid_everywhere = _typed(semiring, old.add.dtype, view.dtype)
+        step = EdgeStep(view, old.add.dtype, old.operator, add)
+        for was, now in ((old.edge, step.edge), (old.add.traced, add.traced)):
+            if identity_of(was) != identity_of(now):
+                return None
+        seeds = self.seeds._replace(size=view.shape[0])
+        if not valid_everywhere:
+            require_valid(semiring, add, semiring.mul, seeds, view)
+        return Problem(seeds, step, semiring)
 
     def solve(self, settings: Settings, *, cycles_fail: bool, x: Storage | None = None) -> Outcome:
         """From the seeds, or from `x`, which they have led to."""

@@ -34,7 +34,6 @@ from gblas.ops.repair_steps import (
     routine_for,
 )
 from gblas.ops.solution import Bounds, Solution, within
-from gblas.ops.validity import identity_of, require_valid
 from gblas.semirings._symbols import parts_of, same
 from gblas.semirings._types import BOOL, columns, from_columns, is_iso
 
@@ -55,7 +54,7 @@ def repair(solution: Solution, A: Matrix, arcs: np.ndarray, admits: Function) ->
     `arcs`. A repair needs the weights there to pass `admits`; of parallel entries it tests one.
     """
     budget = _budget(solution, A, arcs.size)
-    if budget is None or (problem := _problem_for(solution._problem, A)) is None:
+    if budget is None or (problem := solution._problem.on(A._view)) is None:
         return None
     backend, step, add = A._backend, problem.step, problem.semiring.add
     work = _work(solution, problem, A, arcs, admits, budget)
@@ -104,20 +103,6 @@ def _has_lost_goal(old: Solution, new: Solution) -> bool:
     if old._at_goal is None or not old._bounds.values_only_rise:
         return False
     return new._at_goal is None or new._at_goal > old._at_goal
-
-
-def _problem_for(old: Problem, A: Matrix) -> Problem | None:
-    """None if a type has changed, or a variable that an operator captures."""
-    view, dtype, semiring = A._view, old.step.add.dtype, old.semiring
-    if view.dtype != old.step.view.dtype:
-        return None
-    step = EdgeStep(view, dtype, old.step.operator, semiring.add)
-    for was, now in ((old.step.edge, step.edge), (old.step.add.traced, step.add.traced)):
-        if identity_of(was) != identity_of(now):
-            return None
-    seeds = old.seeds._replace(size=view.shape[0])
-    require_valid(semiring, step.add, semiring.mul, seeds, view)
-    return Problem(seeds, step, semiring)
 
 
 def _budget(solution: Solution, A: Matrix, arcs: int) -> int | None:

@@ -110,9 +110,10 @@ def test_bad_input(device, search):
 
 
 @pytest.mark.parametrize("kind", ["kronecker", "uniform", "directed"])
-def test_parents_of_a_wide_graph_without_reading_every_edge(device, tune, monkeypatch, kind):
+@pytest.mark.parametrize("few", [0.4, 0.05])  # with less pushed, more passes of probes are needed
+def test_parents_of_a_wide_graph_without_reading_every_edge(device, tune, monkeypatch, kind, few):
     tune(level_parents_from=0)
-    monkeypatch.setattr(level_parents, "_FEW_EDGES", 0.4)
+    monkeypatch.setattr(level_parents, "_FEW_EDGES", few)
     A = gb.generators.uniform(8) if kind == "uniform" else gb.generators.kronecker(9)
     A = A.select(lambda w, i, j: (i * 7 + j) % 4 > 0) if kind == "directed" else A
     A._view.T.rows()

@@ -8,6 +8,7 @@ import pytest
 import gblas as gb
 from gblas import semirings as sr
 from gblas.backends import devices
+from gblas.backends.cuda import context
 from tests import spec
 from tests.spec import entries, matrix_of, random_matrix, vector_of
 
@@ -90,3 +91,19 @@ def test_threads_share_a_matrix(device, tune):
     with ThreadPoolExecutor(4) as pool:
         found = list(pool.map(distances, range(12)))
     assert found == [spec.fixpoint({s: 0}, spec.transposed(a), sr.min_plus) for s in range(12)]
+
+
+@pytest.mark.parametrize("has_cupy", [False, True])
+def test_the_head_start_needs_cupy_and_survives_a_missing_driver(monkeypatch, has_cupy):
+    opened = []
+
+    def no_driver(name):
+        opened.append(name)
+        raise OSError(name)
+
+    monkeypatch.delitem(sys.modules, "cupy", raising=False)
+    monkeypatch.setattr(context, "find_spec", lambda _: has_cupy)
+    monkeypatch.setattr(context.ctypes, "CDLL", no_driver)
+    with context.starting_context(0):
+        pass
+    assert len(opened) == has_cupy

@@ -10,7 +10,7 @@ from gblas.semirings._symbols import parts_of
 
 pytestmark = pytest.mark.kernels
 
-# Around a warp, a block, and the 2048 threads that the host twin launches at most.
+# Around a warp, a block, and the 2048 threads that the host twin runs at once.
 SIZES = [0, 1, 31, 32, 33, 255, 256, 257, 2047, 2048, 2049, 4500]
 
 
@@ -202,3 +202,11 @@ def test_join_names_each_set_by_its_smallest_member(backend):
         firsts = np.unique(labels, return_index=True)[1]
         assert np.array_equal(backend.to_host(sets), firsts[labels])
         assert np.array_equal(backend.to_host(alone), np.arange(size))
+
+
+def test_join_through_long_chains(backend):
+    size, length = 4500, 1500
+    vertices = np.arange(size, dtype=np.int32)
+    chains = backend.take_in(np.where(vertices % length, vertices - 1, vertices))
+    sets = backend.join(chains, 100, lambda k, last: (last - k, last - 1500 - 7 * k), size - 1)
+    assert np.array_equal(backend.to_host(sets), np.where(vertices < length, 0, length))

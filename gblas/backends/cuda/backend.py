@@ -34,6 +34,7 @@ from gblas.semirings._types import (
 )
 
 _BLOCKS_PER_MULTIPROCESSOR = 8  # of THREADS each: a full multiprocessor
+_MOST_PER_THREAD = 4  # enough to hide the start of a block
 _SHAPE = {"THREADS": THREADS}
 
 
@@ -52,6 +53,12 @@ class CudaBackend(Backend):
     def blocks_for(self, size: int) -> int:
         """For a kernel that strides over `size` elements."""
         return min(-(-size // THREADS), self.gpu.multiprocessors * _BLOCKS_PER_MULTIPROCESSOR)
+
+    def _chunks(self, size: int) -> tuple[int, int]:
+        """How many elements a block takes, and the blocks. Few go one to a thread."""
+        waves = size // (THREADS * self.gpu.multiprocessors * _BLOCKS_PER_MULTIPROCESSOR)
+        chunk = THREADS * (min(waves, _MOST_PER_THREAD) or 1)
+        return chunk, -(-size // chunk)
 
     def empty(self, size: int, dtype: np.dtype) -> Array:
         return self.gpu.empty(size, dtype)
@@ -84,37 +91,46 @@ class CudaBackend(Backend):
         present = self.empty(size, BOOL) if traced.program.guarded else np.True_
         result = Bitmap(size, self.empty_values(size, traced.program.dtype), present)
         if size:
+            chunk, blocks = self._chunks(size)
             self.kernels.bind(
                 "map.cu",
                 _SHAPE,
                 size=size,
+                chunk=chunk,
                 function=traced,
                 result=Columns(result.values),
                 present=Columns(present),
-            ).launch("map", self.blocks_for(size), THREADS)
+            ).launch("map", blocks, THREADS)
         return result
 
     def _scatter(self, into: Sequence[Column], size: int, traced: Traced) -> None:
         if size:
             # The index is the result's first field. As an iso column, it is never stored.
             targets = RecordColumns(traced.program.dtype, (np.int64(0), *into))
+            chunk, blocks = self._chunks(size)
             self.kernels.bind(
-                "scatter.cu", _SHAPE, size=size, function=traced, result=Columns(targets)
-            ).launch("scatter", self.blocks_for(size), THREADS)
+                "scatter.cu",
+                _SHAPE,
+                size=size,
+                chunk=chunk,
+                function=traced,
+                result=Columns(targets),
+            ).launch("scatter", blocks, THREADS)
 
     def _combine(self, into: Values, add: Combiner, size: int, traced: Traced) -> None:
         constants, arguments = products.absorbing(self, add)
-        slots = columns(into)[0].size
+        slots, (chunk, blocks) = columns(into)[0].size, self._chunks(size)
         self.kernels.bind(
             "combine.cu",
             {**_SHAPE, **constants},
             **arguments,
             size=size,
+            chunk=chunk,
             function=traced,
             value_of=trace(_without_index, (traced.program.dtype,), add.dtype),
             result=Columns(into),
             present=self.full(slots, np.True_) if constants["LOCKED"] else self.empty(0, BOOL),
-        ).launch("combine", self.blocks_for(size), THREADS)
+        ).launch("combine", blocks, THREADS)
 
     def _join(self, sets: Array, size: int, traced: Traced) -> Array:
         roots = self.empty(sets.size, sets.dtype)
@@ -127,8 +143,8 @@ class CudaBackend(Backend):
             parents=self.take_in(sets),
             roots=roots,
         )
-        kernel.launch("hook", self.blocks_for(size), THREADS)
-        kernel.launch("find_roots", self.blocks_for(sets.size), THREADS)
+        kernel.launch("hook", -(-size // THREADS), THREADS)
+        kernel.launch("find_roots", -(-sets.size // THREADS), THREADS)
         return roots
 
     def _reduce(self, size: int, traced: Traced, add: Combiner) -> tuple[Any, ...] | None:

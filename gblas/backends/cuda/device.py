@@ -174,10 +174,8 @@ class Gpu:
     def to_host(self, array: Array) -> np.ndarray:
         if not 0 < array.nbytes <= REPORT_BYTES or not array.flags.c_contiguous:
             return array.get()
-        (address, page), stream, runtime = self.report(), self._stream(), self._runtime
-        runtime.memcpyAsync(
-            address, array.data.ptr, array.nbytes, runtime.memcpyDefault, stream.ptr
-        )
+        (address, page), stream, kind = self.report(), self._stream(), self._runtime.memcpyDefault
+        self._runtime.memcpyAsync(address, array.data.ptr, array.nbytes, kind, stream.ptr)
         stream.synchronize()
         return np.ndarray(array.shape, array.dtype, page).copy()
 

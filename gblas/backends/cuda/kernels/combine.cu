@@ -1,17 +1,15 @@
-// Combines each function(k) = (index, value) into result[index]. Threads stride over k. A warp
+// Combines each function(k) = (index, value) into result[index]. A block owns a chunk of k. A warp
 // whose lanes all name one index adds its values up first, since atomics on one word take turns.
 
 #include "absorb.cuh"
 #include "totals.cuh"
 
 KERNEL(THREADS, 1) combine(const Arguments arguments) {
-  for (int64 first = grid_thread() - lane_index(); first < arguments.size;
-       first += grid_threads()) {
-    const int64 k = first + lane_index();
+  for_chunk(divide_up<int64>(arguments.size, WARP) * WARP, arguments.chunk, [&](int64 k) {
     Maybe<FunctionArgument::Value> made = {};
     if (k < arguments.size) made = arguments.function(k);
     const uint32 votes = ballot(made.ok);
-    if (!votes) continue;
+    if (!votes) return;
     const int64 slot = shuffle(made.value.f0, lowest_bit(votes));
     Total part = made.ok ? arguments.value_of(made.value) : empty_total(arguments);
     if (!ballot(made.ok && made.value.f0 != slot)) {
@@ -26,5 +24,5 @@ KERNEL(THREADS, 1) combine(const Arguments arguments) {
       }
     }
     if (part.ok) absorb(arguments, made.value.f0, part.value);
-  }
+  });
 }

@@ -1,4 +1,4 @@
-// Hooking and pointer jumping without rounds: a lock-free union-find. Threads stride over pairs.
+// Hooking and pointer jumping without rounds: a lock-free union-find. A thread owns one pair.
 //
 // A root hooks under a smaller vertex by compare-and-swap, so a parent is always smaller than its
 // child, and no cycle can form. Other stores only point a non-root at one of its ancestors. A stale
@@ -7,34 +7,40 @@
 
 #include "warp.cuh"
 
-// Each vertex on the way jumps to its grandparent.
+// Stores cost L2 more than the loads that they save, so only one vertex in so many is made to jump.
+// That still shortens a long path by this factor on each walk.
+constexpr int JUMP = 16;
+
 INLINE int root_of(int32* parents, int vertex) {
-  int parent = parents[vertex];
-  if (parent == vertex) return vertex;
-  for (int next; (next = parents[parent]) != parent; vertex = parent, parent = next) {
-    parents[vertex] = next;
+  const int parent = parents[vertex];
+  int root = parent, jumper = vertex;
+  for (int hops = 1, above; (above = parents[root]) != root; ++hops) {
+    root = above;
+    if (hops % JUMP == 0) {
+      parents[jumper] = root;
+      jumper = root;
+    }
   }
-  return parent;
+  if (root != parent) parents[vertex] = root;
+  return root;
 }
 
 KERNEL(THREADS, 1) hook(const Arguments arguments) {
-  for (int64 k = grid_thread(); k < arguments.size; k += grid_threads()) {
-    const auto pair = arguments.function(k);
-    if (!pair.ok) continue;
-    int a = root_of(arguments.parents, pair.value.f0);
-    int b = root_of(arguments.parents, pair.value.f1);
-    while (a != b) {
-      const int high = larger(a, b), low = smaller(a, b);
-      const int parent = compare_and_swap(arguments.parents + high, high, low);
-      if (parent == high) break;
-      a = root_of(arguments.parents, parent);
-      b = low;
-    }
+  if (grid_thread() >= arguments.size) return;
+  const auto pair = arguments.function(grid_thread());
+  if (!pair.ok) return;
+  int a = root_of(arguments.parents, pair.value.f0);
+  int b = root_of(arguments.parents, pair.value.f1);
+  while (a != b) {
+    const int high = larger(a, b), low = smaller(a, b);
+    const int parent = compare_and_swap(arguments.parents + high, high, low);
+    if (parent == high) break;
+    a = root_of(arguments.parents, parent);
+    b = low;
   }
 }
 
 KERNEL(THREADS, 1) find_roots(const Arguments arguments) {
-  for (int64 k = grid_thread(); k < arguments.vertex_count; k += grid_threads()) {
-    arguments.roots[k] = root_of(arguments.parents, k);
-  }
+  const int64 vertex = grid_thread();
+  if (vertex < arguments.vertex_count) arguments.roots[vertex] = root_of(arguments.parents, vertex);
 }

@@ -1,11 +1,11 @@
-// result[k] = function(k). Threads stride over k.
+// result[k] = function(k). Each block owns one chunk of k.
 
 #include "warp.cuh"
 
 KERNEL(THREADS, 1) map(const Arguments arguments) {
-  for (int64 k = grid_thread(); k < arguments.size; k += grid_threads()) {
+  for_chunk(arguments.size, arguments.chunk, [&](int64 k) {
     const auto made = arguments.function(k);
     arguments.result.store(k, made.value);
     arguments.present.store(k, made.ok);
-  }
+  });
 }

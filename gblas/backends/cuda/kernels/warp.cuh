@@ -12,6 +12,14 @@ INLINE int64 grid_threads() { return int64(block_count()) * THREADS; }
 INLINE int grid_warp() { return warp_index() * block_count() + block_index(); }
 INLINE int grid_warps() { return WARPS * block_count(); }
 
+// Calls `visit(k)` for this thread's share of its block's `chunk` indices. Blocks start in order,
+// so this keeps nearby indices together in time, where a stride over the whole grid drifts apart.
+template <class Visit>
+INLINE void for_chunk(int64 size, int64 chunk, Visit visit) {
+  const int64 start = block_index() * chunk, stop = smaller(start + chunk, size);
+  for (int64 k = start + thread_index(); k < stop; k += THREADS) visit(k);
+}
+
 template <class T>
 INLINE T shuffle(T value, int lane) {
   uint32 words[(sizeof(T) + 3) / 4] = {};

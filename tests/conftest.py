@@ -4,7 +4,6 @@ CUDA is the real GPU where there is one, and otherwise the same kernels run on t
 """
 
 import gc
-import inspect
 import os
 import shutil
 import signal
@@ -70,7 +69,7 @@ def pytest_runtest_setup(item):
         pytest.skip("needs a real GPU")
     # Undoing a patch on a backend leaves the old method on it, where it hides one on the class.
     for backend in devices._opened.values():
-        for name in [name for name, value in vars(backend).items() if inspect.ismethod(value)]:
+        for name in [name for name in vars(backend) if callable(getattr(type(backend), name, 0))]:
             delattr(backend, name)
 
 

@@ -2,6 +2,7 @@
 
 L keeps each edge once, pointing at its end of higher degree. Each triangle is then found once, and
 no row of L is longer than the square root of twice the number of edges, however large the hubs.
+Without hubs, the vertices' own order does as well.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ from gblas.graph.results import VertexValues
 from gblas.graph.view import GraphLike, as_graph
 from gblas.ops.arrays import Arrays
 from gblas.ops.matmul import matmul
-from gblas.ops.structure import both_ways, kept, masked_sum, row_lengths, without_loops
+from gblas.ops.structure import both_ways, has_hubs, kept, masked_sum, row_lengths, without_loops
 from gblas.semirings import plus_pair
 from gblas.semirings._symbols import where
 from gblas.semirings._tracing import Closure
@@ -31,7 +32,8 @@ def triangle_count(graph: GraphLike) -> int:
     1
     """
     edges = both_ways(as_graph(graph)._weights(None, min))
-    upward = kept(edges, Closure(_points_upward, (row_lengths(edges),)))
+    degrees = row_lengths(edges) if has_hubs(edges) else np.int32(0)
+    upward = kept(edges, Closure(_points_upward, (degrees,)))
     return int(masked_sum(upward, upward, plus_pair, mask=upward) or 0)
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gblas.backends.base import Backend, Function
+from gblas.backends.rows import longest_row
 from gblas.backends.storage import Array, Bitmap, Pattern, offset_type
 from gblas.ops import merge
 from gblas.ops.edges import EdgeStep, pull
@@ -20,6 +21,8 @@ from gblas.semirings import Semiring, plus_times
 from gblas.semirings._symbols import where
 from gblas.semirings._tracing import Closure
 from gblas.semirings._types import BOOL, INT32, INT64
+
+_HUB_OVER_MEAN = 4  # above the degrees of roads, meshes and uniform graphs
 
 
 class Rows(NamedTuple):
@@ -160,6 +163,11 @@ def row_lengths(matrix: Matrix) -> Array:
     return pattern.backend.map(
         matrix.shape[0], lambda k, at: (at[k + 1] - at[k]).astype(INT32), pattern.offsets
     )
+
+
+def has_hubs(matrix: Matrix) -> bool:
+    pattern = matrix._view.rows().pattern
+    return longest_row(pattern) * pattern.shape[0] > _HUB_OVER_MEAN * pattern.nnz
 
 
 def row_starts(view: View) -> Array:

@@ -6,6 +6,7 @@ import pytest
 
 import gblas as gb
 from gblas import algorithms as alg
+from gblas.ops.structure import has_hubs
 from tests.algorithms.samples import by_label, edgeless, simple, untidy
 
 
@@ -26,6 +27,14 @@ def test_against_networkx(device, directed):
         if not directed:
             assert expected == pytest.approx(nx.clustering(simple(twin)))
         assert by_label(alg.clustering(graph)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("kind", "hubs"), [("kronecker", True), ("uniform", False)])
+def test_with_hubs_and_without(device, kind, hubs):
+    A = getattr(gb.generators, kind)(8)
+    links = (A.toarray() > 0).astype(np.int64)
+    assert has_hubs(A) == hubs
+    assert alg.triangle_count(A) == np.trace(links @ links @ links) // 6 > 0
 
 
 def test_values_and_storage_do_not_matter(cpu):

@@ -78,17 +78,13 @@ _fixed_routines: Memo[tuple[Hashable, tuple[Any, ...], Routine]] = Memo(256)
 def _routine_key(routine: Routine, fingerprint: Fingerprint) -> Hashable:
     """Of our own routines, only the monoids' operators can change from call to call."""
     if (known := _fixed_routines.get(id(routine))) is None:
-        adds = [step.add for step in routine.steps if isinstance(step, Visit)]
-        steps = [
-            step._replace(add=None) if isinstance(step, Visit) else step for step in routine.steps
-        ]
+        adds = tuple([step.add for step in routine.steps if isinstance(step, Visit)])
+        steps = [of._replace(add=None) if isinstance(of, Visit) else of for of in routine.steps]
         functions = (routine.choose, *[each for step in steps for each in step])
         identities = tuple([getattr(add, "identity", None) for add in adds])
-        fixed = tuple(map(len, steps)), fingerprint.of((functions, identities))
-        known = fixed, tuple(adds), routine  # held, so that its address is not reused
-        if fingerprint.complete and all(
-            each is None or captures_nothing(each) for each in functions
-        ):
+        fixed = tuple(map(len, steps)), fingerprint.of(functions), fingerprint.of(identities)
+        known = fixed, adds, routine  # held, so that its address is not reused
+        if fingerprint.complete and all(map(captures_nothing, filter(None, functions))):
             _fixed_routines.keep(id(routine), known)
     return known[0], fingerprint.of(known[1])
 

@@ -27,20 +27,24 @@ def row_finder(pattern: Pattern) -> Closure:
 
     It keeps the row of every 32nd entry, which leaves a search a few steps. From the second call on
     it also has a bit at each entry that another row's follows. Counting those leaves only the empty
-    rows to search, but setting them costs more than one pass saves.
+    rows to search, but setting them costs more than one pass saves. A budget has no room for them.
     """
     backend, offsets, cache = pattern.backend, pattern.offsets, pattern.cache
     rows, count = pattern.shape[0], pattern.nnz
     words = (count >> 5) + 2
     if "row_hints" not in cache:
-        hints = backend.map(words, _row_of_hint, offsets, rows), backend.zeros(words, UINT32)
+        hints = backend.map(words, _row_of_hint, offsets, rows)
         backend.synchronize()  # other streams may read the cache
         cache["row_hints"] = hints
-    elif count >= tuning.row_ends_from and "has_row_ends" not in cache:
-        # In place: a search is right with any part of the bits, so it may be under way.
-        backend.combine(cache["row_hints"][1], operator.or_, rows, _end_of_row, offsets, count)
-        cache["has_row_ends"] = True
-    return Closure(_row_at, (offsets, *cache["row_hints"]))
+    elif "row_ends" not in cache and count >= tuning.row_ends_from and backend.budget is None:
+        ends = backend.zeros(words, INT32)
+        backend.combine(ends, operator.or_, rows, _end_of_row, offsets, count)
+        backend.synchronize()
+        cache["row_ends"] = ends
+    # Without the bits, a mask hides a stand-in for them, so that one kernel serves either way.
+    hints, ends = cache["row_hints"], cache.get("row_ends")
+    bits = (hints, np.int32(0)) if ends is None else (ends, np.int32(-1))
+    return Closure(_row_at, (offsets, hints, *bits))
 
 
 def bit_of(index: Any) -> Any:
@@ -57,8 +61,9 @@ def _end_of_row(row: Any, offsets: Any, entries: Any) -> Any:
     return ((stop - 1) >> 5, bit_of(stop - 1)) if (offsets[row] < stop) & (stop < entries) else None
 
 
-def _row_at(position: Any, offsets: Any, hints: Any, ends: Any) -> Any:
+def _row_at(position: Any, offsets: Any, hints: Any, ends: Any, mask: Any) -> Any:
     word, earlier = position >> 5, bit_of(position) - 1
-    first = hints[word] + np.bitwise_count(ends[word] & earlier)
-    last = hints[word + 1] - np.bitwise_count(ends[word] & ~earlier)
+    bits = (ends[word & mask] & mask).astype(UINT32)
+    first = hints[word] + np.bitwise_count(bits & earlier)
+    last = hints[word + 1] - np.bitwise_count(bits & ~earlier)
     return (offsets.search(position + 1, first + 1, last + 1) - 1).astype(INT32)

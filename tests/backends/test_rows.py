@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from gblas.backends.cuda.budget import BudgetedBackend
 from gblas.backends.devices import backend_for
 from gblas.backends.rows import row_finder
 from gblas.backends.storage import Pattern
@@ -57,3 +58,12 @@ def test_a_subset_numbers_its_members(device, size):
     assert count == flags.sum()
     assert has.tolist() == [*flags, False]
     assert np.array_equal(rank, np.cumsum([0, *flags]))
+
+
+def test_finding_rows_takes_a_bit_an_entry_of_a_budget(cuda, tune):
+    tune(row_ends_from=0)
+    backend = BudgetedBackend(backend_for(cuda), 1 << 20, 100, 3200)
+    pattern = pattern_of(backend, [32] * 100, np.zeros(3200))
+    before = backend.used_bytes
+    row_finder(pattern), row_finder(pattern)
+    assert backend.used_bytes - before == 4 * (100 + 2)

@@ -58,6 +58,8 @@ class Running:
         queue_words, mail_words = 2 * queue_rows * _ROW_WORDS, value_bytes // 8
         fewest_rows = _FEWEST_BATCH_ENTRIES * size // max(1, entries)
         kinds = _operand_type(tuple([each.dtype for each in operands]))
+        with backend.working():  # its barrier must not lie across the bus
+            control = backend.zeros(control_words + size, INT64)
         self._arguments = {
             "operands": Columns(RecordColumns(kinds, operands)),
             "state": Columns(routine.state),
@@ -67,7 +69,7 @@ class Running:
             "queues": backend.empty(queue_words + 2 * self._blocks * mail_words, INT64),
             "mail_start": queue_words,
             "mail_words": mail_words,
-            "control": backend.zeros(control_words + size, INT64),
+            "control": control,
             "stamps_start": control_words,
             "fewest_rows": max(1, min(fewest_rows, _MOST_NARROW_BATCH_ROWS)),
             "warp_row_entries": tuning.warp_row_entries,

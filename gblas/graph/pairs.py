@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from gblas.backends.rows import bit_of
 from gblas.graph.edges import Edges
 from gblas.ops.entries import key_of
 from gblas.semirings._tracing import Closure
@@ -107,8 +108,7 @@ def _place_of_listed(k: Any, numbers: Any, key_at: Closure, keys: Any, count: An
 
 def _filter_bits(key: Any, shift: Any, mixer: Any) -> tuple[Any, Any]:
     hashed = (key * mixer >> shift).astype(UINT32)
-    one = np.uint32(1)
-    return hashed >> 10, one << (hashed & 31) | one << (hashed >> 5 & 31)
+    return hashed >> 10, bit_of(hashed) | bit_of(hashed >> 5)
 
 
 def _is_wanted(k: Any, key_at: Closure, words: Any, shift: Any, mixer: Any, *rest: Any) -> Any:

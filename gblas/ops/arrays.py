@@ -13,16 +13,12 @@ from gblas.ops.edges import EdgeStep, multiplying, pull
 from gblas.ops.entries import Cells, View, row_major
 from gblas.ops.hashing import hashed
 from gblas.ops.matrix import Matrix
-from gblas.ops.transfer import gather
+from gblas.ops.transfer import select_items
 from gblas.ops.vector import Vector
 from gblas.semirings import plus_times
 from gblas.semirings._types import BOOL, INT32, INT64, Values
 
 _SAMPLED = 1024
-
-
-def _is_kept(k: Any, items: Any, keep: Function, *operands: Any) -> Any:
-    return keep(items[k], *operands)
 
 
 def _sampled(k: Any, values: Any, size: Any, count: Any) -> Any:
@@ -51,9 +47,7 @@ class Arrays:
         return self.map(size, lambda k: k.astype(INT32))
 
     def select(self, items: Array, keep: Function, *operands: Any) -> Array:
-        """The items for which `keep(item, *operands)` is true, in order."""
-        kept = self.compact(items.size, _is_kept, items, keep, *operands)
-        return gather(self.backend, items, kept)
+        return select_items(self.backend, items, keep, *operands)
 
     def cells(self, vector: Vector) -> Bitmap:
         """To be read only."""

@@ -16,7 +16,7 @@ from gblas.ops import forms
 from gblas.ops.edges import EdgeStep, edge_reduce
 from gblas.ops.entries import View
 from gblas.ops.structure import Rows
-from gblas.ops.transfer import gather
+from gblas.ops.transfer import select_items
 from gblas.semirings._monoid import as_monoid
 from gblas.semirings._symbols import where
 from gblas.semirings._tracing import Closure
@@ -58,7 +58,7 @@ def level_parents(view: View, levels: Bitmap) -> Bitmap | None:
         if count <= _LISTED_EDGES * view.nnz:
             break
         backend.scatter([parents], left.size, _probed_further, left, first, levels, entering)
-        left = gather(backend, left, backend.compact(left.size, _is_left, left, parents))
+        left = select_items(backend, left, lambda vertex, of: of[vertex] == _NONE, parents)
         count, ends_of = entering.entries_of(backend, left)
     if count > few:
         return None
@@ -91,10 +91,6 @@ def _pushed_or_probed(vertex: Any, pushed: Bitmap, levels: Bitmap, rows: Rows) -
 
 def _probed_further(k: Any, left: Any, first: Any, levels: Bitmap, rows: Rows) -> Any:
     return left[k], _probed(left[k], first, levels, rows)
-
-
-def _is_left(k: Any, left: Any, parents: Any) -> Any:
-    return parents[left[k]] == _NONE
 
 
 def _probed(vertex: Any, first: Any, levels: Bitmap, rows: Rows) -> Any:

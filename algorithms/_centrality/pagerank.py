@@ -123,10 +123,10 @@ def _power_iteration(
     `share` is one over each out-weight. At a dead end it is 0, and the rank is stranded.
     """
     most, tol, floor, noise, _ = stop
-    real, dead_ends = share.dtype, share.select(lambda s: s == 0)
+    real = share.dtype
     rank, exact, negligible = start.astype(real), noise, stop.negligible(damping)
     for _ in range(most):
-        stranded = gb.intersect(rank, dead_ends, lambda r, _: r.astype(np.float64)).reduce(np.add)
+        stranded = gb.intersect(rank, share, _if_stranded).reduce(np.add)
         arriving = gb.matmul(gb.intersect(rank, share, np.multiply), links, _WIDE_PLUS_TIMES)
         restart = 1 - damping + damping * stranded
         old = rank
@@ -143,6 +143,10 @@ def _power_iteration(
         if change < tol or exact < negligible:
             return rank, True
     return rank, False
+
+
+def _if_stranded(rank: Any, share: Any) -> Any:
+    return np.where(share == 0, rank, 0).astype(np.float64)
 
 
 def _moved(new: Any, old: Any) -> Any:
@@ -167,7 +171,8 @@ def _fused_iteration(
         return np.float64(p.reduce(np.add, dead_ends.size, _of_listed, values, dead_ends) or 0)
 
     # If no edge leads to a dead end, as in an undirected graph, only teleports land on one.
-    stranded, landing, linked = at_dead_ends(rank), at_dead_ends(teleports), None
+    landing, linked = at_dead_ends(teleports), None
+    stranded = landing if start is teleport else at_dead_ends(rank)
     for _ in batches(links, stop.most, 1, "iterations"):
         arriving = p.cells(gb.matmul(p.vector(sent), links, _WIDE_PLUS_TIMES), None)
         if linked := at_dead_ends(arriving.present) if linked is None else linked:
@@ -243,7 +248,10 @@ def _ranks(
 
 def _with_shares(g: GraphInput, links: Matrix, dtype: np.dtype) -> tuple[Matrix, Vector]:
     """If some out-weight is extreme, the rows are first scaled to sum to 1."""
-    sums = gb.union(gb.matmul(links, g.full(1.0)), g.full(0.0), np.add)
+    if links.dtype.kind in "bi" and links.dtype.itemsize < 8:  # whose sums cannot wrap
+        sums = links.reduce(np.add, axis=1)
+    else:
+        sums = gb.matmul(links, g.full(1.0))
     if links.dtype.kind == "f":
         extreme = sums.select(
             lambda s: (s > _TAME_OUT_WEIGHT) | ((s > 0) & (s < 1 / _TAME_OUT_WEIGHT))
@@ -257,7 +265,9 @@ def _with_shares(g: GraphInput, links: Matrix, dtype: np.dtype) -> tuple[Matrix,
                 lambda w, i, _: np.where(sums[i] > 0, w / sums[i], 0).astype(w.dtype)
             )
             return _with_shares(g, scaled, dtype)
-    return links, sums.apply(lambda s: np.where(s > 0, 1 / s, 0).astype(dtype))
+    return links, gb.union(
+        sums, g.full(0), lambda s, _: np.where(s > 0, 1 / s, 0).astype(dtype), fill=(0, 0)
+    )
 
 
 def _stopping_rule(walk: _Walk, size: int, dtype: np.dtype) -> _Stop:

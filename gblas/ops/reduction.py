@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gblas.backends.layouts import Bitmap, Sparse
+from gblas.backends.layouts import Bitmap, Sparse, Storage
 from gblas.engine.edge_step import EdgeStep
 from gblas.engine.mask import Mask
 from gblas.engine.push_pull import edge_reduce
@@ -75,9 +75,20 @@ def along_axis(
     output = RowOutput(backend, view.shape[1:], dtype, mask, *options)
     if views.is_dense(view) and view.shape[0]:
         return output.write(views.as_type(_dense_totals(view, op, combiner), dtype), masked=False)
-    step = EdgeStep(view, BOOL, lambda _, edge: edge.weight, combiner)
-    totals = edge_reduce(Bitmap(view.shape[0], np.True_), step, mask)
+    counts = combiner.kind == "plus" and combiner.dtype.kind in "iu" and view.is_iso
+    totals: Storage
+    if counts and mask is None and view.T.rows_are_due():
+        rows = view.T.row_pattern().offsets, view.entries.values, combiner.dtype
+        totals = backend.map_some(view.shape[1], _times_length, *rows)
+    else:
+        step = EdgeStep(view, BOOL, lambda _, edge: edge.weight, combiner)
+        totals = edge_reduce(Bitmap(view.shape[0], np.True_), step, mask)
     return output.write(views.row_of(backend, vectors.as_type(backend, totals, dtype)), masked=True)
+
+
+def _times_length(row: Any, offsets: Any, value: Any, dtype: np.dtype) -> Any:
+    length = offsets[row + 1] - offsets[row]
+    return length.astype(dtype) * convert(value, dtype) if length else None
 
 
 def _dense_totals(view: View, add: Monoid | Operator, combiner: Combiner) -> View:

@@ -154,3 +154,17 @@ def test_an_operator_is_tested_once(device, monkeypatch):
     assert vector.reduce(np.hypot) == 5
     monkeypatch.delattr("gblas.semirings._laws.lawlessness")
     assert vector.reduce(np.hypot) == 5
+
+
+@pytest.mark.parametrize("value", [np.True_, np.int8(-100), np.uint8(200), np.int64(2**62)])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_sums_of_one_repeated_value(device, value, axis):
+    has_entry = np.random.default_rng(0).random((9, 14)) < 0.5
+    has_entry[3] = has_entry[:, 5] = False
+    A = gb.Matrix.from_coo(*has_entry.nonzero(), value, has_entry.shape)
+    expected = np.add.reduce(has_entry * value, axis=axis)
+    for _ in range(2):  # the second has the transpose
+        totals = A.reduce(np.add, axis=axis)
+        assert totals.dtype == expected.dtype
+        assert totals.nnz == has_entry.any(axis=axis).sum()
+        assert totals.to_numpy(0).tolist() == expected.tolist()

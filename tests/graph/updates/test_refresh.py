@@ -209,7 +209,7 @@ def test_pagerank_goes_on_from_the_old_ranks(cpu, monkeypatch):
     products, product = [], gb.matmul
     monkeypatch.setattr(gb, "matmul", lambda *given: products.append(1) or product(*given))
     ranks.refresh()
-    assert len(products) == 2  # the out-weights, and one iteration
+    assert len(products) == 1
     graph.add_edges([7], [300])
     counted.refresh()
     assert (counted.to_numpy() == alg.pagerank(graph, iterations=3).to_numpy()).all()

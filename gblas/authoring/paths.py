@@ -149,7 +149,7 @@ class Paths(Refreshable):
 
     def _positions_to(self, vertex: Vertex) -> np.ndarray:
         positions = [self._labels.position(vertex)]
-        if self._solution.values.get(positions[0]) is None:
+        if not self._solution.reaches(positions[0]):
             raise ValueError(f"there is no path to {vertex!r}: the search did not reach it")
         if self._hops_left > 0:
             walked = self._solution.path_to(positions[0], self._hops_left)

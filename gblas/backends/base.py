@@ -117,12 +117,20 @@ def unordered(dtype: np.dtype) -> Order:
     return Order(trace(lambda value: 0.0, (dtype,)))
 
 
+class Opening(NamedTuple):
+    """A search's levels before its first wide one. It has none if no level is wide."""
+
+    levels: int = 0
+    edges: int = 0  # that leave them
+
+
 class Progress(NamedTuple):
     done: bool
     rounds: int  # since the start
     gaining: bool = False  # some edge made a value better than its source's
     wanted_pull: bool = False  # a search would have pulled, given the transpose
     more_rounds: int = 0  # what rounds of several hops took beyond `rounds`, in rounds of one
+    opening: Opening = Opening()
 
 
 class Loop(Protocol):

@@ -7,7 +7,6 @@ other arrays, such as the target's value.
 
 from __future__ import annotations
 
-from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -106,8 +105,9 @@ class EdgeStep:
 
     def along(self, view: View) -> EdgeStep:
         """The same for another matrix with the same type of value."""
-        step = copy(self)
-        step.view = view
+        step = object.__new__(EdgeStep)  # `copy` takes longer than tracing again
+        step.view, step.operator, step.edge = view, self.operator, self.edge
+        step.add, step.lanes = self.add, self.lanes
         return step
 
     def product(self, *, by_target: bool, allows: Closure | None = None) -> Product:

@@ -10,20 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from gblas.backends.base import NO_COLUMN
+from gblas.backends.base import NO_COLUMN, Opening
 from gblas.backends.layouts import Array, Bitmap, Sparse
 from gblas.backends.tuning import tuning
 from gblas.engine.edge_step import Edge, EdgeStep
-from gblas.ops.structure import Rows
 from gblas.semirings._monoid import as_monoid
-from gblas.semirings._tracer.dtypes import BOOL, INT32, INT64
-from gblas.semirings._tracer.symbols import where
+from gblas.semirings._tracer.dtypes import BOOL, INT32
 from gblas.semirings._tracer.tracing import Closure
 from gblas.storage import vectors
 
-_PUSHED_LEVELS = 6  # at most
 _WIDE_FROM_DEGREE = 8
-_PUSHED_EDGES = 1 / 32  # of all. With more in a level, its children soon come across one.
 _FIRST_HOPS, _MORE_HOPS = 64, 8  # in one call, and how many times as many in the next
 
 
@@ -39,15 +35,19 @@ def can_probe(step: EdgeStep) -> bool:
     return False
 
 
-def first_parents(step: EdgeStep, state: Bitmap, supports: Closure, *, levels: bool) -> Array:
-    """For each vertex that has a value: its parent, or `NO_COLUMN`."""
+def first_parents(
+    step: EdgeStep, state: Bitmap, supports: Closure, floor: Any, opening: Opening
+) -> Array:
+    """For each vertex that has a value: its parent, or `NO_COLUMN`.
+
+    With an `opening`, the values are levels that count up from `floor`.
+    """
     view, backend = step.view, step.view.backend
-    wide = levels and view.nnz >= _WIDE_FROM_DEGREE * state.size
-    pushed = _from_first_levels(step, state) if wide else None
-    if pushed is None:
-        found, wanted = backend.zeros(state.size, INT32), Closure(_is_present, (state.present,))
-    else:
+    if opening.edges and view.nnz >= _WIDE_FROM_DEGREE * state.size:
+        pushed = _from_first_levels(step, state, floor + opening.levels - 1, opening.edges)
         found, wanted = pushed.values, Closure(_is_left, (state.present, pushed.present))
+    else:
+        found, wanted = backend.zeros(state.size, INT32), Closure(_is_present, (state.present,))
     entering = view.T.rows()
     test = Closure(_is_parent, (supports, entering.values, state.present))
     backend.first_columns(entering.pattern, wanted, test, found)
@@ -57,16 +57,16 @@ def first_parents(step: EdgeStep, state: Bitmap, supports: Closure, *, levels: b
 def walk_back(
     step: EdgeStep, state: Bitmap, supports: Closure, vertex: int, roots: np.ndarray, most: int
 ) -> np.ndarray | None:
-    """From `vertex` along its parents to a root. None if `most` hops do not lead to one."""
+    """From `vertex` along its parents to one of the sorted `roots`, or None after `most` hops."""
     entering, backend = step.view.T.rows(), step.view.backend
     test = Closure(_is_parent, (supports, entering.values, state.present))
     path, hops = np.array([vertex], INT32), _FIRST_HOPS
-    while not (ends := np.flatnonzero(np.isin(path, roots, kind="sort"))).size:
+    while not (is_root := roots.take(roots.searchsorted(path), mode="clip") == path).any():
         if path[-1] == NO_COLUMN or path.size > most or path[-1] in path[:-1]:
             return None
         further = backend.follow(entering.pattern, int(path[-1]), test, min(hops, most))
         path, hops = np.concatenate([path, further]), min(hops * _MORE_HOPS, tuning.slice_rounds)
-    return path[: ends[0] + 1]
+    return path[: is_root.argmax() + 1]
 
 
 def _is_parent(target: Any, source: Any, position: Any, supports: Closure, *arrays: Any) -> Any:
@@ -83,30 +83,13 @@ def _is_left(vertex: Any, present: Any, pushed: Any) -> Any:
     return present[vertex] & ~pushed[vertex]
 
 
-def _from_first_levels(step: EdgeStep, levels: Bitmap) -> Bitmap | None:
-    """The parents of their children."""
-    view, backend, size = step.view, step.view.backend, levels.size
-    pattern = view.row_pattern()
-    leaving = Rows(pattern.offsets, pattern.columns)
-    totals = backend.reduce(_sums, size, _edges_up_to_each, levels, leaving) or ()
-    few = [int(edges) for edges in totals if edges <= _PUSHED_EDGES * view.nnz]
-    if not few or not few[-1]:
-        return None
-    early = Sparse(size, backend.compact(size, vectors.is_at_most, levels, len(few) - 1), np.True_)
-    onward = EdgeStep(view, BOOL, Closure(_source_if_parent, (levels.values,)), as_monoid(min))
-    pushed = backend.push(onward.product(by_target=False), early, few[-1], sparse=False)
-    return vectors.as_bitmap(backend, pushed)
-
-
-def _sums(left: Any, right: Any) -> Any:
-    return tuple(a + b for a, b in zip(left, right, strict=True))
-
-
-def _edges_up_to_each(vertex: Any, levels: Bitmap, rows: Rows) -> Any:
-    edges = rows.length(vertex).astype(INT64)
-    return tuple(
-        where(vectors.is_at_most(vertex, levels, last), edges, 0) for last in range(_PUSHED_LEVELS)
-    )
+def _from_first_levels(step: EdgeStep, levels: Bitmap, last: Any, edges: int) -> Bitmap:
+    """The parents of the children of the levels up to `last`, which have that many `edges`."""
+    backend, size = step.view.backend, levels.size
+    early = Sparse(size, backend.compact(size, vectors.is_at_most, levels, last), np.True_)
+    onward = Closure(_source_if_parent, (levels.values,))
+    product = EdgeStep(step.view, BOOL, onward, as_monoid(min)).product(by_target=False)
+    return vectors.as_bitmap(backend, backend.push(product, early, edges, sparse=False))
 
 
 def _source_if_parent(_: Any, edge: Edge, levels: Any) -> Any:

@@ -44,7 +44,7 @@ from gblas.paths.iteration import SPARE_ROUNDS, Outcome
 from gblas.paths.overflow import has_saturated
 from gblas.paths.path_problem import PathProblem
 from gblas.paths.precision import EXACT_UNITS, Grid, grid_of, is_on_grid
-from gblas.paths.solution import Bounds, Solution, may_hide_a_cycle, within
+from gblas.paths.solution import Bounds, Solution, may_hide_a_cycle, value_at_goal, within
 from gblas.semirings._tracer.dtypes import BOOL, columns, from_columns, is_iso
 from gblas.semirings._tracer.symbols import parts_of
 from gblas.semirings._tracer.tracing import Closure
@@ -102,7 +102,8 @@ def repair(
     in_doubt = gaining if chooses else report[WEAKENED]
     if in_doubt and not parents.is_founded(step, add, problem.seeds, state, None):
         return None
-    repaired = within(problem, Outcome(state, gaining, solution._outcome.rounds), solution._bounds)
+    found = problem, Outcome(state, gaining, solution._outcome.rounds), solution._bounds
+    repaired = within(*found, value_at_goal(*found))
     if _has_lost_goal(solution, repaired):
         return None
     if problem.guard and has_saturated(step, repaired.explored, problem.guard, problem.typing.zero):

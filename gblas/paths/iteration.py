@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gblas.backends.base import WEIGHT, Function, Loop, Order, Progress, X, log
+from gblas.backends.base import WEIGHT, Function, Loop, Opening, Order, Progress, X, log
 from gblas.backends.handover import Handover, relax_on_host, search_on_host
 from gblas.backends.layouts import Array, Bitmap, Sparse, Storage
 from gblas.backends.tuning import tuning
@@ -58,6 +58,7 @@ class Outcome(NamedTuple):
     state: Bitmap
     gaining: bool  # some edge made a value better than its source's
     rounds: int  # as a measure of the time that went to waiting
+    opening: Opening = Opening()  # of a search by levels
 
 
 def iterate(x: Storage, step: EdgeStep, settings: Settings) -> Outcome:
@@ -218,7 +219,7 @@ def _search(seeds: Sparse, step: EdgeStep) -> Outcome | None:
         progress = _run(loop, seeds.size + 1, None)
     if progress.wanted_pull and can_pull and not pulls:
         view.T.miss_rows()
-    return Outcome(loop.state, False, progress.rounds)
+    return Outcome(loop.state, False, progress.rounds, progress.opening)
 
 
 @cache

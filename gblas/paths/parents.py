@@ -12,14 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from gblas.backends.base import NO_COLUMN, Backend, Function
+from gblas.backends.base import NO_COLUMN, Backend, Function, Opening
 from gblas.backends.layouts import Array, Bitmap, Sparse, Storage
 from gblas.engine.edge_step import Edge, EdgeStep, along
 from gblas.engine.mask import Mask
 from gblas.engine.push_pull import edge_reduce
 from gblas.ops.vector import Vector
 from gblas.paths.first_parents import can_probe, first_parents, walk_back
-from gblas.paths.iteration import Settings, iterate
+from gblas.paths.iteration import Outcome, Settings, iterate
 from gblas.semirings import Monoid, min_plus
 from gblas.semirings._monoid import as_monoid
 from gblas.semirings._tracer.dtypes import INT32, Values
@@ -44,7 +44,7 @@ def is_founded(step: EdgeStep, add: Monoid, seeds: Storage, state: Bitmap, slack
 
 
 def parents(
-    step: EdgeStep, add: Monoid, seeds: Storage, state: Bitmap, floor: Any, *, acyclic: bool
+    step: EdgeStep, add: Monoid, seeds: Storage, outcome: Outcome, floor: Any, *, acyclic: bool
 ) -> Bitmap:
     """Each vertex's smallest supporting neighbour; a seed is its own parent.
 
@@ -54,12 +54,13 @@ def parents(
 
     `floor` is None, or the value of every seed, where no value is better.
     """
-    backend = step.view.backend
+    backend, state = step.view.backend, outcome.state
     roots = vectors.as_sparse(backend, seeds)
     if floor is None:
         roots = _roots(backend, seeds, state, None)
     if can_probe(step):
-        found = first_parents(step, state, _probing(step, add, state, floor), levels=acyclic)
+        opening = outcome.opening if acyclic and floor is not None else Opening()
+        found = first_parents(step, state, _probing(step, add, state, floor), floor, opening)
         backend.scatter([found], roots.indices.size, lambda k, at: (at[k], at[k]), roots.indices)
         chosen = state._replace(values=found)
         if acyclic or _all_descend(step, add, chosen, state):
@@ -92,13 +93,19 @@ def parents(
 
 
 def path_to(
-    step: EdgeStep, add: Monoid, seeds: Storage, state: Bitmap, floor: Any, vertex: int, most: int
+    step: EdgeStep,
+    add: Monoid,
+    seeds: Storage,
+    outcome: Outcome,
+    floor: Any,
+    vertex: int,
+    most: int,
 ) -> np.ndarray | None:
     """The path that `parents` gives, by walking back. None where that does not work or pay."""
     if floor is None or not can_probe(step):
         return None
-    backend = step.view.backend
-    roots = backend.to_host(vectors.as_sparse(backend, seeds).indices)
+    backend, state = step.view.backend, outcome.state
+    roots = backend.to_host(vectors.as_ordered(backend, seeds).indices)
     found = walk_back(step, state, _probing(step, add, state, floor), vertex, roots, most)
     return None if found is None else found[::-1].copy()
 

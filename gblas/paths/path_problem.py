@@ -24,7 +24,7 @@ from gblas.paths.lengths import Sums
 from gblas.paths.overflow import Guard
 from gblas.paths.precision import widened
 from gblas.paths.zeros import Zero, zero_of
-from gblas.semirings import Semiring, _laws
+from gblas.semirings import Semiring, _laws, min_plus
 from gblas.semirings._combiner import Combiner, closed
 from gblas.semirings._monoid import as_monoid
 from gblas.semirings._tracer.captures import Fingerprint
@@ -105,12 +105,14 @@ class PathProblem:
         old, semiring = self.step, self.semiring
         if view.dtype != old.view.dtype:
             return None
+        seeds = self.seeds._replace(size=view.shape[0])
+        if semiring is min_plus and self.typing.valid_everywhere:  # it captures nothing
+            return replace(self, seeds=seeds, step=old.along(view))
         add, valid_everywhere, *_ = typed(semiring, old.add.dtype, view.dtype)
         step = EdgeStep(view, old.add.dtype, old.operator, add)
         for was, now in ((old.edge, step.edge), (old.add.traced, add.traced)):
             if identity_of(was) != identity_of(now):
                 return None
-        seeds = self.seeds._replace(size=view.shape[0])
         if not valid_everywhere:
             require_valid(semiring, add, semiring.mul, seeds, view)
         return replace(self, seeds=seeds, step=step)

@@ -53,7 +53,9 @@ class Grid:
 
     def proves(self, backend: Backend, results: Bitmap) -> float | None:
         """None if float32 may have rounded. Otherwise a unit, finer if the results have room."""
-        top = float(backend.reduce(max, results.size, or_zero, results) or 0)
+        return self.proves_up_to(float(backend.reduce(max, results.size, or_zero, results) or 0))
+
+    def proves_up_to(self, top: float) -> float | None:
         if not top < EXACT_UNITS * self.unit:
             self.outgrown = True
             return None

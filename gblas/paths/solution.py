@@ -31,6 +31,7 @@ from gblas.semirings import Monoid, Semiring, min_plus
 from gblas.semirings._tracer.dtypes import FLOAT32, Values, is_iso
 from gblas.semirings._tracer.symbols import convert
 from gblas.storage import vectors
+from gblas.storage.transfer import element
 
 # Values this many times an edge's gain keep too few of its bits to show an improving cycle.
 _FAR = 2.0**40
@@ -73,6 +74,11 @@ class Solution:
         """All that bears on the result. Where edges lower values, paths may leave the bounds."""
         return self._kept if self._bounds.values_only_rise else self._outcome.state
 
+    def reaches(self, vertex: int) -> bool:
+        if vertex == self._bounds.goal and self.cells.present is self._kept.present:
+            return self._at_goal is not None
+        return bool(element(self._problem.step.view.backend, self.cells.present, vertex))
+
     def in_range(self) -> Solution:
         """Itself, unless a float became infinite on a path whose whole length may be finite."""
         step, sums = self._problem.step, self._problem.sums
@@ -91,10 +97,10 @@ class Solution:
         """See `gblas.paths.parents.path_to`."""
         return path_to(*self._for_parents(), vertex, most_hops)
 
-    def _for_parents(self) -> tuple[EdgeStep, Monoid, Storage, Bitmap, Any]:
+    def _for_parents(self) -> tuple[EdgeStep, Monoid, Storage, Outcome, Any]:
         problem, seeds = self._problem, self._problem.seeds
         floor = seeds.values if self._bounds.values_only_rise and is_iso(seeds.values) else None
-        return problem.step, problem.semiring.add, seeds, self._outcome.state, floor
+        return problem.step, problem.semiring.add, seeds, self._outcome, floor
 
     def supports(self, sources: np.ndarray, targets: np.ndarray, weights: Values) -> np.ndarray:
         """Whether each of these edges gives its target that vertex's value."""
@@ -161,9 +167,13 @@ def solve(
     if typing.working != result:
         if result == FLOAT32 and chooses_sums and (grid := grid_of(A)) and grid.holds(backend, x):
             problem, outcome, bounds = settled(typing)
-            problem.unit = grid.proves(backend, outcome.state)
+            at_goal = value_at_goal(problem, outcome, bounds)
+            if rises and at_goal is not None:  # nothing greater bears on the result
+                problem.unit = grid.proves_up_to(float(at_goal))
+            else:
+                problem.unit = grid.proves(backend, outcome.state)
             if problem.unit:
-                return within(problem, outcome, bounds)
+                return within(problem, outcome, bounds, at_goal)
             del outcome
         typing = typed(semiring, typing.working, A.dtype)
     problem, outcome, bounds = settled(typing)
@@ -171,7 +181,7 @@ def solve(
         reached = backend.map(outcome.state.size, _is_finite, outcome.state)
         from_zero = Bitmap(reached.size, problem.step.add.dtype.type(0), reached)
         replace(problem, seeds=from_zero).settle(Settings(), cycles_fail=cycles_fail)
-    solution = within(problem, outcome, bounds)
+    solution = within(problem, outcome, bounds, value_at_goal(problem, outcome, bounds))
     if guard and has_saturated(problem.step, solution.explored, guard, typing.zero):
         raise overflow_error(guard)
     return solution
@@ -191,11 +201,16 @@ def _is_finite(k: Any, state: Bitmap) -> Any:
     return state.present[k] & np.isfinite(state.values[k])
 
 
-def within(problem: PathProblem, outcome: Outcome, bounds: Bounds) -> Solution:
+def value_at_goal(problem: PathProblem, outcome: Outcome, bounds: Bounds) -> Any:
+    """None unless there is a goal, and it was reached within the limit."""
+    if bounds.goal is None:
+        return None
+    value = vectors.entry(problem.step.view.backend, outcome.state, bounds.goal)
+    return None if value is None or (bounds.limit is not None and value > bounds.limit) else value
+
+
+def within(problem: PathProblem, outcome: Outcome, bounds: Bounds, at_goal: Any) -> Solution:
     backend, kept = problem.step.view.backend, outcome.state
-    at_goal = None if bounds.goal is None else vectors.entry(backend, kept, bounds.goal)
-    if at_goal is not None and bounds.limit is not None and at_goal > bounds.limit:
-        at_goal = None
     if (bound := bounds.limit if at_goal is None else at_goal) is not None:
         kept = kept._replace(present=backend.map(kept.size, vectors.is_at_most, kept, bound))
     cells = kept

@@ -35,7 +35,6 @@ def path_by(parents, vertex):
 @pytest.mark.parametrize("search", [alg.bfs, alg.sssp])
 def test_ties_go_to_the_first_vertex(device, tune, monkeypatch, kind, search):
     tune(first_parents_from=0, range_edges=8)
-    monkeypatch.setattr(first_parents, "_PUSHED_EDGES", 0.2)
     monkeypatch.setattr(first_parents, "_FIRST_HOPS", 2)
     A = graph_of(kind)
     lengths = A.toarray() if search is alg.sssp else (A.toarray() > 0) * 1.0
@@ -46,6 +45,22 @@ def test_ties_go_to_the_first_vertex(device, tune, monkeypatch, kind, search):
             found = search(A, sources, **({"target": target} if search is alg.sssp else {}))
             assert found.path(target) == path_by(expected, target)
             assert "_all_parents" not in vars(found)
+
+
+@pytest.mark.parametrize("kind", ["kronecker", "directed"])
+def test_a_search_counts_the_edges_of_its_opening(device, tune, kind):
+    """The push that finds their children has room for no more."""
+    tune(first_parents_from=0, slice_rounds=2)
+    A, pushed = graph_of(kind), 0
+    degrees = np.diff(A.indptr)
+    for sources in np.array_split(gb.generators.sources(A, 12), 8):
+        found = alg.bfs(A, sources)
+        levels, edges = found._solution._outcome.opening
+        assert edges == degrees[found.levels.to_numpy(fill=levels) < levels].sum()
+        expected = smallest_parents((A.toarray() > 0) * 1.0, sources)
+        assert found.parents.to_numpy(-1).tolist() == expected.tolist()
+        pushed += edges
+    assert pushed
 
 
 def test_many_paths_end_in_finding_every_parent(device, tune):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from gblas.backends.base import Order, Product, Progress, Schedule, log, unordered
+from gblas.backends.base import Opening, Order, Product, Progress, Schedule, log, unordered
 from gblas.backends.cpu.products import product_arguments, product_module, row_cuts
 from gblas.backends.cpu.threads import even_cuts, in_parallel, piece_count, thread_count
 from gblas.backends.layouts import Bitmap, Pattern, Sparse
@@ -124,7 +124,7 @@ class CpuSearch:
         self._queue = np.empty(size + 1, INT32)
         self._unvisited_edges = product.pattern.nnz * product.lanes
         self._head = self._tail = self._rounds = self._pulls = 0
-        self._wanted_pull = False
+        self._wanted_pull, self._opening = False, Opening()
         self._visit([seeds.indices])
 
     def _visit(self, found: list[np.ndarray]) -> None:
@@ -148,14 +148,18 @@ class CpuSearch:
             self._edges and self._rounds < last_round and self._unvisited_edges > fewest_unvisited
         ):
             wide = self._edges > self._widest_push()
-            self._wanted_pull |= wide
+            if wide and not self._wanted_pull:
+                edges = self._product.pattern.nnz * self._product.lanes - self._unvisited_edges
+                self._wanted_pull, self._opening = True, Opening(self._rounds, edges - self._edges)
             if wide and self._reverse is not None:
                 self._pull(self._reverse)
             else:
                 self._push(last_round - self._rounds)
         counts = (self._rounds, self._rounds - self._pulls, self._pulls)
         log.debug("search_levels kernel: %d rounds, %d push and %d pull", *counts)
-        return Progress(not self._edges, self._rounds, wanted_pull=self._wanted_pull)
+        return Progress(
+            not self._edges, self._rounds, wanted_pull=self._wanted_pull, opening=self._opening
+        )
 
     def _push(self, most_rounds: int) -> None:
         settled = self._reverse is None and self._wanted_pull

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gblas.backends.base import Order, Product, Progress, Schedule, log, unordered
+from gblas.backends.base import Opening, Order, Product, Progress, Schedule, log, unordered
 from gblas.backends.cuda.base import GpuBackend
 from gblas.backends.cuda.products import (
     padded_size,
@@ -30,7 +30,7 @@ RESIDENT_BLOCKS_PER_MULTIPROCESSOR = 1
 SWEEP_BLOCKS_PER_MULTIPROCESSOR = 1
 WORK_PER_BLOCK = 1 << 13  # a smaller graph takes fewer blocks, for a cheaper barrier still
 _CONTROL_BYTES = 1024  # `Control` of rounds.cuh, then the kernel's own plan
-_REPORT = struct.Struct("7q")
+_REPORT = struct.Struct("9q")
 _SWEEP_REPORT = struct.Struct("2I")
 _DIRECTIONS = {None: 0, "push": 1, "pull": 2}
 
@@ -71,10 +71,13 @@ class _Resident:
             report=Address(address),
         ).launch_resident(self._entry, self._blocks, RESIDENT_THREADS)
         gpu.synchronize()
-        done, rounds, gaining, wanted_pull, *counts, more = _REPORT.unpack_from(report)
+        done, rounds, gaining, wanted_pull, *counts, more, levels, edges = _REPORT.unpack_from(
+            report
+        )
         if log.isEnabledFor(logging.DEBUG):
             log.debug("%s kernel: %d rounds, %s", self._entry, rounds, self._counted % (*counts,))
-        return Progress(bool(done), rounds, bool(gaining), bool(wanted_pull), more)
+        opening = Opening(levels, edges)
+        return Progress(bool(done), rounds, bool(gaining), bool(wanted_pull), more, opening)
 
 
 class CudaRelaxation(_Resident):

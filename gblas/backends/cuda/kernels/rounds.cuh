@@ -26,7 +26,7 @@ struct Control {
 };
 
 struct Report {
-  int64 done, rounds, gaining, wanted_pull, counts[2], more_rounds;
+  int64 done, rounds, gaining, wanted_pull, counts[2], more_rounds, opening[2];
 };
 
 // What every plan has. All zeros is the start.

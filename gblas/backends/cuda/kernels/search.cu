@@ -27,6 +27,7 @@ using InColumnArray = decltype(Arguments::in_columns);
 struct Plan : Schedule {
   Value value;  // of the level being found
   int64 unvisited_edges, found_edges, pulls;
+  int64 opening_levels, opening_edges;  // before the first level that wanted a pull
   int bitmap_in_use;
   bool wanted_pull;
 };
@@ -254,6 +255,10 @@ INLINE void plan_level(const Arguments& arguments, Loop& loop, bool pulled) {
   const bool pays = plan.edges > arguments.pull_share * plan.unvisited_edges &&
                     plan.edges > arguments.slot_count / SLOTS_PER_PULLED_EDGE;
   const bool wanted = arguments.direction == CHOSEN ? pays : arguments.direction == ALWAYS_PULL;
+  if (wanted && !plan.wanted_pull) {
+    plan.opening_levels = plan.rounds;
+    plan.opening_edges = arguments.edge_count - plan.unvisited_edges - plan.edges;
+  }
   plan.wanted_pull |= wanted;
   if (plan.edges == 0) {
     plan.step = DONE;
@@ -310,5 +315,11 @@ KERNEL(THREADS, BLOCKS) search_levels(const Arguments arguments) {
   }
   const bool done = plan.step == DONE;
   if (done) write_present(arguments, bitmap(arguments, plan.bitmap_in_use));
-  loop.leave({done, plan.rounds, 0, plan.wanted_pull, {plan.rounds - plan.pulls, plan.pulls}});
+  loop.leave({done,
+              plan.rounds,
+              0,
+              plan.wanted_pull,
+              {plan.rounds - plan.pulls, plan.pulls},
+              0,
+              {plan.opening_levels, plan.opening_edges}});
 }

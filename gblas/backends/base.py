@@ -110,6 +110,8 @@ class Order(NamedTuple):
     priority: Traced  # value -> float64, lowest first
     horizon: float = np.inf  # values of a higher priority need not be expanded
     goal: int = -1  # nor those of a higher priority than this slot's value
+    # Nor a value that the edge's guard drops at this weight, since it then drops it at any.
+    lightest: np.generic | None = None
 
 
 def unordered(dtype: np.dtype) -> Order:

@@ -52,6 +52,7 @@ class Settings(NamedTuple):
     horizon: float = np.inf  # see `Order`
     goal: int = -1
     has_cycle: Callable[[Bitmap], bool] | None = None  # tells divergence early
+    lightest: np.generic | None = None  # the least weight, where a heavier edge carries no less
 
 
 class Outcome(NamedTuple):
@@ -75,12 +76,15 @@ def iterate(x: Storage, step: EdgeStep, settings: Settings) -> Outcome:
         if found is not None:
             return found
     frontier = seeds.indices if settings.frontier is None else settings.frontier
-    order = _order(step.add, settings)
+    order, view = _order(step.add, settings), step.view
+    is_wide = view.nnz >= max(_WIDE_FROM_DEGREE * view.shape[0], tuning.bounded_edges_from)
+    if (drops := is_wide and not unbounded) and order is not None:
+        order = order._replace(lightest=settings.lightest)
     limit = step.view.shape[0] + SPARE_ROUNDS
     # Buckets can take exponentially many rounds where edges improve values; plain rounds cannot.
     for attempt in (order, None) if order else (None,):
         state = vectors.writable(backend, x, step.add.start)
-        product = (step if unbounded else _bounded(step, state, settings)).product(by_target=False)
+        product = (_bounded(step, state, settings) if drops else step).product(by_target=False)
         loop = backend.relax(product, state, frontier, attempt)
         if backend.xp is not np:
             start = partial(vectors.writable, backend, x, step.add.start)
@@ -94,12 +98,9 @@ def iterate(x: Storage, step: EdgeStep, settings: Settings) -> Outcome:
 
 def _bounded(step: EdgeStep, state: Bitmap, settings: Settings) -> EdgeStep:
     """Without the edges that lead beyond the bounds, which in a wide graph are most of them."""
-    view = step.view
-    if view.nnz < max(_WIDE_FROM_DEGREE * view.shape[0], tuning.bounded_edges_from):
-        return step
     bounds = state.values, settings.goal, float(settings.horizon)
     within = Closure(_if_within, (step.operator, *bounds))
-    return EdgeStep(view, step.add.dtype, within, step.add, step.lanes)
+    return EdgeStep(step.view, step.add.dtype, within, step.add, step.lanes)
 
 
 def _if_within(x: Any, edge: Edge, extend: Function, values: Any, goal: Any, horizon: Any) -> Any:
@@ -137,7 +138,7 @@ def _repays_an_order(step: EdgeStep) -> bool:
 
 
 def _in_order(x: Storage, inner: Reordered, settings: Settings) -> Outcome:
-    backend, (frontier, _, _, goal, has_cycle) = inner.step.view.backend, settings
+    backend, (frontier, _, _, goal, has_cycle, _) = inner.step.view.backend, settings
     if goal >= 0:
         place = inner.places_of(backend.take_in(np.array([goal], np.int32)))
         goal = int(transfer.element(backend, place, 0))

@@ -161,8 +161,10 @@ def solve(
         problem.result, problem.sums, problem.guard = result, sums, guard
         last = None if limit is None else _in_type(limit, result, typing.add.dtype)
         bounds = Bounds(last, target, rises)
-        outcome = problem.settle(bounds.settings(frontier, priority), cycles_fail=cycles_fail)
-        return problem, outcome, bounds
+        settings = bounds.settings(frontier, priority)
+        if sums and rises and mul is None and (last is not None or target is not None):
+            settings = settings._replace(lightest=A.dtype.type(sums.least))
+        return problem, problem.settle(settings, cycles_fail=cycles_fail), bounds
 
     if typing.working != result:
         if result == FLOAT32 and chooses_sums and (grid := grid_of(A)) and grid.holds(backend, x):

@@ -26,7 +26,7 @@ class CpuRelaxation:
         self, product: Product, state: Bitmap, frontier: np.ndarray, order: Order | None
     ) -> None:
         self.state = state
-        priority, horizon, goal = order or unordered(product.add.dtype)
+        priority, horizon, goal, _ = order or unordered(product.add.dtype)
         self._kernels = product_module(
             "relax",
             product,

@@ -95,9 +95,11 @@ class CudaRelaxation(_Resident):
         super().__init__(backend, product)
         self.state = state
         constants, arguments = scattering(backend, product)
+        lightest = None if order is None else order.lightest
         self._constants = {
             **constants,
             "ORDERED": order is not None,
+            "HAS_LIGHTEST": lightest is not None,
             "CHASE_LANES": 0 if order is None else chase_lanes(product),
         }
         order = order or unordered(product.add.dtype)
@@ -112,6 +114,7 @@ class CudaRelaxation(_Resident):
             "priority": order.priority,
             "horizon": float(order.horizon),
             "goal": order.goal,
+            "lightest": arguments["weights"] if lightest is None else Columns(lightest),
             "chase_hops": tuning.chase_hops,
             "idle_edges": tuning.idle_round_edges,
             "wide_edges": tuning.wide_round_edges,

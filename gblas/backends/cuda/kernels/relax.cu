@@ -80,6 +80,14 @@ INLINE void mark_waiting(const Arguments& arguments, int64 count, SlotAt slot_at
   span.add_to_tally();
 }
 
+// In a wide graph, most values within the bounds are too near them for any edge to stay within.
+INLINE bool is_dead_end(const Arguments& arguments, int slot) {
+  if (!HAS_LIGHTEST) return false;
+  const int vertex = vertex_of(arguments, slot), lane = lane_of(arguments, slot);
+  const Value value = arguments.result.load_fresh(slot);
+  return !arguments.edge(value, arguments.lightest.load(0), vertex, vertex, 0, lane).ok;
+}
+
 INLINE void admit(const Arguments& arguments, Loop& loop, bool has_slot, int slot,
                   bool may_repeat) {
   Range row = row_of(arguments.offsets, vertex_of(arguments, slot), slot, has_slot);
@@ -87,7 +95,11 @@ INLINE void admit(const Arguments& arguments, Loop& loop, bool has_slot, int slo
     waiting(arguments)[slot] = 0;
     arguments.present[slot] = true;
     const uint32 stamp = loop.plan().barriers;
-    if (may_repeat && atomic_exchange(arguments.stamps + slot, stamp) == stamp) row.length = 0;
+    // A dead end leaves no stamp, since it may improve again in this round.
+    if (is_dead_end(arguments, slot) ||
+        (may_repeat && atomic_exchange(arguments.stamps + slot, stamp) == stamp)) {
+      row.length = 0;
+    }
   }
   loop.queue_row(row);
 }

@@ -92,7 +92,7 @@ def _key_of_listed(k: Any, numbers: Any, key_at: Closure) -> Any:
 def edges_with(edges: Edges, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rising numbers of the edges whose key is among the sorted `keys`, and its place there.
 
-    It reads every edge once, and searches for only those that pass a Bloom filter.
+    It reads every edge once, with no branch, and searches for only those that pass a Bloom filter.
     """
     if not keys.size:
         return np.zeros(0, INT64), np.zeros(0, INT64)
@@ -101,7 +101,7 @@ def edges_with(edges: Edges, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     bits = min(max(bits, _FEWEST_FILTER_BITS), _MOST_FILTER_BITS)
     hashing, key_at = (np.uint64(64 - bits), _MIXER), edges.keys()
     words, wanted = backend.zeros(1 << bits, UINT32), backend.take_in(keys)
-    backend.combine(words, operator.or_, 2 * keys.size, _bits_of_listed, wanted, *hashing)
+    backend.combine(words, operator.or_, keys.size, _bits_of_listed, wanted, *hashing)
     passed = backend.compact(edges.count, _passes, key_at, words, *hashing)
     both = backend.map(2 * passed.size, _number_or_place, passed, key_at, wanted, keys.size)
     numbers, places = backend.to_host(both).reshape(-1, 2).T
@@ -109,8 +109,7 @@ def edges_with(edges: Edges, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _bits_of_listed(k: Any, keys: Any, shift: Any, mixer: Any) -> Any:
-    key = keys[k >> 1]
-    return _filter_bits(key, shift, mixer) if k & 1 else _first_end_bit(key, shift)
+    return _filter_bits(keys[k], shift, mixer)
 
 
 def _number_or_place(k: Any, numbers: Any, key_at: Closure, keys: Any, count: Any) -> Any:
@@ -127,16 +126,9 @@ def _filter_bits(key: Any, shift: Any, mixer: Any) -> tuple[Any, Any]:
     return (hashed >> shift).astype(UINT32), reduce(operator.or_, bits)
 
 
-def _first_end_bit(key: Any, shift: Any) -> tuple[Any, Any]:
-    hashed = (key >> 32).astype(UINT32) * np.uint32(_MIXER >> 32)
-    return hashed >> (shift - 32).astype(UINT32), bit_of(hashed)
-
-
 def _passes(k: Any, key_at: Closure, words: Any, shift: Any, mixer: Any) -> Any:
-    """Edges with one first end mostly lie together, and their loads for it are then one."""
-    near, bit = _first_end_bit(key_at(k), shift)
     word, bits = _filter_bits(key_at(k), shift, mixer)
-    return words[near] & bit != 0 and words[word] & bits == bits
+    return words[word] & bits == bits
 
 
 def multiplicity(edges: Edges, keys: np.ndarray) -> np.ndarray:

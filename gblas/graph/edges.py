@@ -236,7 +236,8 @@ def _place_arc(k: Any, sources: Any, targets: Any, count: Any, *rest: Any) -> An
 
 def _pair_key(k: Any, sources: Any, targets: Any, directed: bool) -> Any:
     ends = sources[k], targets[k]
-    return key_of(*ends) if directed else key_of(min(ends), max(ends))
+    # The built-in `min` would branch, and all that uses the key would be traced once for each way.
+    return key_of(*ends) if directed else key_of(np.minimum(*ends), np.maximum(*ends))
 
 
 def _has_key(k: Any, keys: Any, count: Any, key_at: Closure) -> Any:

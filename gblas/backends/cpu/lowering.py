@@ -147,7 +147,6 @@ class Lowering:
         return quotient, builder.select(over, builder.add(rest, right), rest)
 
 
-@cache
 def _function(op: str, dtype: np.dtype, inputs: tuple[np.dtype, ...]) -> Callable[..., Any]:
     """One node as the other kernels compute it."""
     args = [node("input", kind, detail=(at, 0)) for at, kind in enumerate(inputs)]

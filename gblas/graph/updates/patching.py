@@ -16,7 +16,7 @@ from gblas.backends.cpu.sorting import argsort
 from gblas.backends.layouts import Array, Pattern, offset_type
 from gblas.graph import weights
 from gblas.graph.columns import Attribute
-from gblas.graph.edge_lookup import ends_of_key, place_in_rows, reversed_keys
+from gblas.graph.edge_lookup import ends_of_key, pair_keys, place_in_rows, reversed_keys
 from gblas.graph.edges import Edges
 from gblas.graph.state import State
 from gblas.semirings._tracer.dtypes import INT64, Values, is_iso
@@ -267,5 +267,5 @@ def _two_combined(k: Any, values: Any, firsts: Any, seconds: Any, dup: Any, dtyp
 
 def _value_of_pair(row: Any, column: Any, keys: Any, count: Any, *rest: Any) -> Any:
     numbers, values, directed = rest
-    key = key_of(row, column) if directed else key_of(min(row, column), max(row, column))
+    key = pair_keys(row, column, directed=directed)
     return values[numbers[keys.search(key, 0, count)]]

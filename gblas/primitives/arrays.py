@@ -11,13 +11,14 @@ from numpy.typing import DTypeLike
 
 from gblas.backends.base import Backend, Function
 from gblas.backends.devices import backend_for
-from gblas.backends.layouts import Array, Bitmap
+from gblas.backends.layouts import Array, Bitmap, offset_type
+from gblas.engine.hashing import hashed
 from gblas.ops.matrix import Matrix
 from gblas.ops.output import check_device
 from gblas.ops.vector import Vector
 from gblas.primitives.bounds import goes_outside, require_below
 from gblas.semirings._combiner import Operator
-from gblas.semirings._monoid import Monoid
+from gblas.semirings._monoid import Monoid, as_monoid
 from gblas.semirings._tracer.dtypes import (
     BOOL,
     FLOAT32,
@@ -35,6 +36,7 @@ from gblas.storage import transfer, vectors
 
 Add = Monoid | Operator
 Fields = Any  # one array, or for records a tuple with one for each field
+_SAMPLED = 1024
 
 
 class Flagged(NamedTuple):
@@ -97,6 +99,18 @@ class ArrayPrimitives:
         values = self._taken(array)
         return transfer.values_out(self._backend, values, _length(values))
 
+    def item(self, array: Array, index: int) -> Any:
+        """One element, as a Python number on the host. A negative index counts from the end."""
+        size = _length(values := self._taken(array))
+        if not -size <= operator.index(index) < size:
+            raise IndexError(f"index {index} is out of range for size {size}")
+        return transfer.element(self._backend, values, index % size).item()
+
+    def sample(self, values: Array, size: int) -> np.ndarray:
+        """Up to 1,024 of the first `size` values, from all over, on the host. Every run agrees."""
+        count = min(_count(size), _SAMPLED)
+        return self.to_numpy(self.map(count, _sampled, values, size, max(1, count)))
+
     def vector(self, values: Fields, present: Array | None = None) -> Vector:
         """A `Vector` with `values`, or with those where `present` is true."""
         values = self._taken(values)
@@ -133,6 +147,25 @@ class ArrayPrimitives:
         made = self._backend.map_some(self._checked(size, function, operands), function, *operands)
         present = made.present if made.present.ndim else self._backend.full(made.size, np.True_)
         return Flagged(self._given(made.values), present)
+
+    def take(self, values: Fields, indices: Array) -> Fields:
+        """The array of `values[indices[k]]`, or for a tuple of arrays, such a tuple.
+
+        A NumPy scalar, which stands for an array of equal elements, stays as it is.
+        """
+        if self._taken(indices).dtype.kind not in "iu":
+            raise TypeError(f"indices must be integers, not {indices.dtype}")
+        fields = values if isinstance(values, tuple) else (values,)
+        arrays = tuple(each for each in fields if not isinstance(each, np.generic))
+        made = iter(self.map(indices.size, _fields_at, arrays, indices) if arrays else ())
+        taken = [each if isinstance(each, np.generic) else next(made) for each in fields]
+        return getattr(values, "_make", tuple)(taken) if isinstance(values, tuple) else taken[0]
+
+    def first(self, size: int, function: Function, *operands: Any) -> int | None:
+        """The least k for which `function(k, *operands)` is true, on the host; or None."""
+        size = self._checked(size, function, operands)
+        found = self._backend.reduce(min, size, _if_true, function, *operands)
+        return None if found is None else int(found)
 
     def reduce(self, add: Add, size: int, function: Function, *operands: Any) -> Any:
         """All `function(k, *operands)` but None combined by `add`, on the host; or None."""
@@ -195,11 +228,44 @@ class ArrayPrimitives:
         else:
             self._backend.combine(self._taken(into), add, size, function, *operands)
 
+    def argmin(self, count: int, size: int, function: Function, *operands: Any) -> Array:
+        """For each of `count` groups, the first k with its least value, or -1 if it has none.
+
+        `function(k, *operands)` gives `(group, value)` or None. A value is real, and not NaN.
+        """
+        count, backend = _count(count), self._backend
+        size = self._checked(size, _index_below, (function, count, *operands))
+        dtype = trace(_value_of_pair, (INT64,), function, *operands).program.dtype
+        if dtype.kind not in "biuf":
+            raise TypeError(f"values must be real numbers, not {dtype}")
+        # As an unsigned number, -1 comes after every k.
+        unsigned = np.dtype(f"u{offset_type(size).itemsize}")
+        unset = as_monoid(min)._at(dtype).start, unsigned.type(np.iinfo(unsigned).max)
+        least, firsts = columns(backend.map(count, lambda _, both: both, unset))
+        backend.combine(least, min, size, function, *operands)
+        backend.combine(firsts, min, size, _index_if_least, least, function, *operands)
+        return firsts.view(offset_type(size))
+
     def argsort(self, keys: Array) -> Array:
         """The indices that sort an array of integers. Equal keys keep their order."""
         if self._taken(keys).dtype.kind not in "iu":
             raise TypeError(f"keys must be integers, not {self._taken(keys).dtype}")
         return self._backend.argsort(keys)
+
+    def sort_keys(self, values: Array) -> Array:
+        """Signed integers that compare exactly as the real `values` do, which must not be NaN.
+
+        They suit `argsort`, and the fastest `min` and `max` in `scatter`.
+        """
+        dtype = self._taken(values).dtype
+        if dtype.kind not in "biuf":
+            raise TypeError(f"values must be real numbers, not {dtype}")
+        if dtype.kind == "f":
+            values = values.view(f"i{dtype.itemsize}")
+            return self._backend.map(values.size, _key_of_float_bits, values)
+        if dtype.kind == "i":
+            return self._copied(values.size, values)
+        return self._backend.map(values.size, _key_of_unsigned, values)
 
     def join(self, count: int | Array, size: int, function: Function, *operands: Any) -> Array:
         """For each of `count` elements, the smallest that the pairs `function(k)` link it to.
@@ -291,6 +357,37 @@ def _number_type(dtype: DTypeLike) -> np.dtype:
     if (dtype := canonical(np.dtype(dtype))).names:
         raise TypeError("records are a tuple of arrays: make one for each field")
     return dtype
+
+
+def _sampled(k: Any, values: Any, size: Any, count: Any) -> Any:
+    # Even spacing alone could fall in step with a mesh.
+    return values[k * size // count + (hashed(k, 0) >> 1).astype(INT64) % (size // count)]
+
+
+def _fields_at(k: Any, fields: Any, indices: Any) -> Any:
+    return tuple(field[indices[k]] for field in fields)
+
+
+def _if_true(k: Any, function: Function, *operands: Any) -> Any:
+    return k if function(k, *operands) else None
+
+
+def _value_of_pair(k: Any, function: Function, *operands: Any) -> Any:
+    return None if (pair := function(k, *operands)) is None else pair[1]
+
+
+def _index_if_least(k: Any, least: Any, function: Function, *operands: Any) -> Any:
+    pair = function(k, *operands)
+    return (pair[0], k) if pair is not None and pair[1] == least[pair[0]] else None
+
+
+def _key_of_float_bits(k: Any, bits: Any) -> Any:
+    """Both zeros get 0."""
+    return np.where(bits[k] < 0, np.iinfo(bits[k].dtype).min - bits[k], bits[k])
+
+
+def _key_of_unsigned(k: Any, values: Any) -> Any:
+    return values[k].astype(INT64) ^ np.iinfo(INT64).min
 
 
 def _is_not_earlier(k: Any, sets: Any) -> Any:

@@ -27,6 +27,7 @@ from gblas.primitives.bounds import goes_outside
 from gblas.primitives.contraction import contract
 from gblas.primitives.dag import Dag, peel
 from gblas.primitives.joining import join_edges
+from gblas.primitives.subgraphs import induced
 from gblas.primitives.top_keys import checked_top_keys
 from gblas.semirings import Semiring, plus_times
 from gblas.semirings._monoid import as_monoid
@@ -193,6 +194,15 @@ class Primitives(ArrayPrimitives):
             if greatest is not None and greatest >= count:
                 raise IndexError(f"group {greatest} is out of range for {count} groups")
         return contract(Matrix._of(view), groups, count, add, loops=loops)
+
+    def subgraph(self, A: Matrix, vertices: Array) -> Matrix:
+        """As `A.extract(vertices, vertices)` for an array that rises, which needs no sort."""
+        entries = self._view(A, square=True).entries
+        if self._taken(vertices).dtype.kind not in "iu":
+            raise TypeError(f"vertices must be integers, not {vertices.dtype}")
+        if self._checks and self._backend.reduce(max, vertices.size, _strays, vertices, A.shape[0]):
+            raise IndexError(f"vertices must rise, from 0 or more to below {A.shape[0]}")
+        return Matrix._of(View(induced(entries, vertices)))
 
     def edge_map(self, A: Matrix, function: Function, *operands: Any) -> Matrix:
         """The matrix of `function(edge, *operands)`, without the entries where that is None."""
@@ -414,6 +424,11 @@ def _is_misplaced(k: Any, rows: Rows, height: Any, width: Any) -> Any:
     starts_row = rows.offsets[rows.offsets.search(k, 0, height)] == k
     falls = rows.columns[k] <= rows.columns[np.maximum(k - 1, 0)]
     return (rows.columns[k] < 0) | (rows.columns[k] >= width) | (falls & ~starts_row)
+
+
+def _strays(k: Any, vertices: Any, size: Any) -> Any:
+    falls = (k > 0) & (vertices[k] <= vertices[np.maximum(k - 1, 0)])
+    return falls | (vertices[k] < 0) | (vertices[k] >= size)
 
 
 def _mirrored_or_none(k: Any, mirrored: Closure) -> Any:

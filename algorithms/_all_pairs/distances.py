@@ -9,8 +9,6 @@ import numpy as np
 from gblas.authoring import GraphInput, GraphLike, PathTable, Vertex, Weight
 from gblas.primitives import Array, Primitives
 
-_BLOCK = "128MB"
-
 
 def distances(
     graph: GraphLike,
@@ -48,15 +46,7 @@ def distances(
     sources, rows = np.unique(starts, return_inverse=True)
     targets, columns = np.unique(ends, return_inverse=True)
     table = PathTable(g, g.labels(sources), g.labels(targets), weight)
-    found, reached = np.empty(rows.size, table.dtype), np.zeros(rows.size, bool)
-    order, done = np.argsort(rows), 0
-    ordered = rows[order]
-    for _, block in table.blocks(_BLOCK) if rows.size else ():
-        pairs = order[slice(*ordered.searchsorted([done, done + block.shape[0]]))]
-        cells = rows[pairs] - done, columns[pairs]
-        found[pairs] = block.to_numpy(fill=0)[cells]
-        reached[pairs] = block.apply(lambda _: True).to_numpy(fill=False)[cells]
-        done += block.shape[0]
+    found, reached = table.at(rows, columns)
     if not reached.all():
         if fill is None and found.dtype.kind != "f":
             gap = reached.argmin()

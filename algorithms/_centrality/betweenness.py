@@ -16,7 +16,6 @@ from typing import Any, Literal, overload
 import numpy as np
 
 from gblas import Matrix, Vector, intersect, union
-from gblas.algorithms._centrality.path_counts import PathCounts, count_paths
 from gblas.algorithms._per_edge import shared_by_lightest
 from gblas.authoring import Batch, GraphInput, GraphLike, Searches, Vertex, VertexResult, Weight
 from gblas.primitives import Closure, Edge, Primitives
@@ -70,9 +69,9 @@ def betweenness(
     """
     g = GraphInput(graph)
     chosen = g.sources(sources, k, seed)
-    searches = Searches(g, chosen, weight, "betweenness")
+    searches = Searches(g, chosen, weight, "betweenness", tie_rtol=tie_rtol)
     p, dtype = Primitives.unchecked(searches.lengths), g.score_type(weight, searches.lengths)
-    paths = searches.sum(partial(_at_vertices, _checked(tie_rtol), endpoints))
+    paths = searches.sum(partial(_at_vertices, endpoints))
     # A path through a vertex cannot start there, so a sampled vertex has one source fewer.
     own, pairs = chosen.size - (not endpoints), g.size - (not endpoints)
     of_sources = Vector.from_coo(chosen, _scale(g, own, pairs, normalized), g.size, device=g.device)
@@ -135,9 +134,9 @@ def edge_betweenness(
     """
     g = GraphInput(graph)
     chosen = g.sources(sources, k, seed)
-    searches = Searches(g, chosen, weight, "betweenness")
+    searches = Searches(g, chosen, weight, "betweenness", tie_rtol=tie_rtol)
     p, edges = Primitives.unchecked(searches.lengths), searches.lengths
-    paths = p.with_values(edges, searches.sum(partial(_at_edges, _checked(tie_rtol)), edges=True))
+    paths = p.with_values(edges, searches.sum(_at_edges, edges=True))
     if not g.directed:
         paths = union(paths, paths.T, np.add)
     scale, dtype = _scale(g, chosen.size, g.size, normalized), g.score_type(weight, edges)
@@ -145,37 +144,38 @@ def edge_betweenness(
     return shared_by_lightest(g, weight, scores) if per_edge else scores
 
 
-def _checked(tie_rtol: float | None) -> float | None:
-    if tie_rtol is not None and not 0 <= tie_rtol < 1:
-        raise ValueError(f"tie_rtol must be at least 0 and below 1, not {tie_rtol}")
-    return tie_rtol
+def _swept(batch: Batch) -> tuple[Any, ...]:
+    """The counts σ and the shares c, by slot; the DAG's edges; and the number of lanes."""
+    p, dag = Primitives.unchecked(batch.lengths), batch.dag()
+    paths = batch.count_paths(dag)
+    shares = p.map(paths.reached.size, lambda slot, paths: paths.inverse(slot), paths)
+    dag.sweep((shares, paths.reached), paths.add, lambda share, _: share, backward=True)
+    return paths, shares, dag.admits, batch.lanes
 
 
-def _at_vertices(tie_rtol: float | None, endpoints: bool, batch: Batch) -> Closure:
-    counts = count_paths(batch, tie_rtol)
-    return Closure(_through_vertex, (counts, batch.is_source, np.bool_(endpoints)))
+def _at_vertices(endpoints: bool, batch: Batch) -> Closure:
+    return Closure(_through_vertex, (_swept(batch), batch.is_source, np.bool_(endpoints)))
 
 
-def _at_edges(tie_rtol: float | None, batch: Batch) -> Closure:
+def _at_edges(batch: Batch) -> Closure:
     p, edges = Primitives.unchecked(batch.lengths), batch.lengths
     ends = p.map(edges.nnz, lambda k, edge_at: edge_at(k)[:3], p.edge_at(edges))
-    return Closure(_through_edge, (count_paths(batch, tie_rtol), ends))
+    return Closure(_through_edge, (_swept(batch), ends))
 
 
-def _through_vertex(
-    vertex: Any, lane: Any, counts: PathCounts, is_source: Closure, endpoints: Any
-) -> Any:
-    slot = vertex * counts.lanes + lane
-    at_source, beyond = is_source(vertex, lane), counts.beyond(slot)
-    paths = np.where(at_source, beyond * endpoints, beyond + endpoints)
-    return np.where(counts.reached[slot], paths, 0)
+def _through_vertex(vertex: Any, lane: Any, swept: Any, is_source: Closure, endpoints: Any) -> Any:
+    paths, shares, _, lanes = swept
+    slot = vertex * lanes + lane
+    beyond = paths.times_others(slot, shares[slot])
+    through = np.where(is_source(vertex, lane), beyond * endpoints, beyond + endpoints)
+    return np.where(paths.reached[slot], through, 0)
 
 
-def _through_edge(k: Any, lane: Any, counts: PathCounts, ends: Any) -> Any:
+def _through_edge(k: Any, lane: Any, swept: Any, ends: Any) -> Any:
+    paths, shares, admits, lanes = swept
     weight, source, target = (field[k] for field in ends)
-    slots = source * counts.lanes + lane, target * counts.lanes + lane
-    used = counts.admits(Edge(weight, source, target, k, lane, *slots))
-    return np.where(used, counts.along(*slots), 0)
+    edge = Edge(weight, source, target, k, lane, source * lanes + lane, target * lanes + lane)
+    return np.where(admits(edge), paths.times(edge.source_slot, shares[edge.target_slot]), 0)
 
 
 def _scale(g: GraphInput, sources: int, pairs: int, normalized: bool) -> float:

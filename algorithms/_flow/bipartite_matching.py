@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gblas import Graph, Matrix
+from gblas import Matrix
+from gblas.algorithms._flow.push_relabel import RESET, START, next_in_search
 from gblas.authoring import GraphInput, GraphLike, VertexResult, Vertices
 from gblas.primitives import (
     Closure,
@@ -32,10 +33,10 @@ from gblas.semirings import Monoid
 _MOST_VERTICES = 2**31 - 1
 _NOT_FOR_SALE = 2**31 - 1  # the price of a column that cannot be freed
 _LOW_HALF = 2**32 - 1
-_FREE, _HOPEFUL = -1, -2  # in place of a row's column; a search has reached a hopeful row
+_FREE, _HOPEFUL = -1, -2  # in place of a row's column; a hopeful row bids when bidding starts
 _FIRST_PASSES = 3  # over the entries, before the first search: an easy case needs none
 
-OPEN, BID, RESET, SEARCH, START, DONE = range(6)
+BID, DONE = START + 1, -1  # the steps before these are those of a flow's search
 
 
 class _Market(NamedTuple):
@@ -78,30 +79,26 @@ def maximum_bipartite_matching(graph: GraphLike) -> VertexResult:
     >>> gb.algorithms.maximum_bipartite_matching(can_do).to_numpy(fill=-1).tolist()
     [1, 0, -1, 2]
     """
-    vertices: Vertices
-    if isinstance(graph, Graph):
-        vertices = g = GraphInput(graph)
-        edges, directed = g.matrix(), g.directed
-    elif isinstance(graph, Matrix) or hasattr(graph, "tocsr"):
+    if isinstance(graph, Matrix) or hasattr(graph, "tocsr"):
         edges = (graph if isinstance(graph, Matrix) else Matrix(graph)).apply(lambda _: True)
         vertices, directed = Vertices(edges.shape[0]), True
     else:
-        raise TypeError(
-            "expected a Graph, a Matrix or a SciPy or CuPy sparse matrix, not "
-            f"{type(graph).__name__}; wrap a dense array in gb.Matrix(...)"
-        )
+        vertices = g = GraphInput(graph)
+        edges, directed = g.matrix(), g.directed
+    rows, columns = edges.shape
+    if rows + columns > _MOST_VERTICES:
+        raise ValueError(f"{rows} rows and {columns} columns are more than 2**31 - 1 together")
     p = Primitives.unchecked(edges)
     market = _auction(p, edges if directed else _from_one_side(p, edges, vertices))
-    mates = p.vector(*p.map_some(market.rows, _mate, market, not directed))
+    mates = p.vector(*p.map_some(rows, _mate, market, not directed))
     return VertexResult(vertices, mates, "mates", of_vertices=True)
 
 
 def _from_one_side(p: Primitives, edges: Matrix, vertices: Vertices) -> Matrix:
     """An edge joins one end's even copy to the other's odd one. Only an odd cycle joins twins."""
     size = edges.shape[0]
-    _check_size(size, size)
     sets = p.join(2 * size, edges.nnz, _unlike_copies, p.edge_at(edges))
-    odd = p.reduce(min, size, lambda v, of: v if of[2 * v] == of[2 * v + 1] else None, sets)
+    odd = p.first(size, lambda v, of: of[2 * v] == of[2 * v + 1], sets)
     if odd is not None:
         raise ValueError(
             f"the graph is not bipartite: {vertices.label(odd)!r} is connected "
@@ -115,19 +112,13 @@ def _unlike_copies(k: Any, edge_at: Closure) -> Any:
     return 2 * edge_at(k).source, 2 * edge_at(k).target + 1
 
 
-def _check_size(rows: int, columns: int) -> None:
-    if rows + columns > _MOST_VERTICES:
-        raise ValueError(f"{rows} rows and {columns} columns are more than 2**31 - 1 together")
-
-
 def _auction(p: Primitives, edges: Matrix) -> _Market:
     rows, columns = edges.shape
-    _check_size(rows, columns)
     by_row, by_column, entries = p.csr(edges), p.csr(edges.T), edges.nnz
-    choices, seats = p.empty(rows, np.int32), p.zeros(columns, np.int64)
+    choices, seats = p.full(rows, np.int32(_HOPEFUL)), p.zeros(columns, np.int64)
     market = _Market(rows, entries, by_row.columns, by_column.columns, choices, seats)
     offsets = p.map(rows + columns + 1, _offset, by_row.offsets, by_column.offsets, market)
-    p.run(_AUCTION, offsets, _AuctionState(OPEN, _FIRST_PASSES * entries), market)
+    p.run(_AUCTION, offsets, _AuctionState(START, _FIRST_PASSES * entries), market)
     return market
 
 
@@ -158,25 +149,15 @@ def _mate(vertex: Any, market: _Market, of_columns_too: bool) -> Any:
 
 
 def _next(state: Any, tally: Tally, _: Any) -> Any:
-    if state.step == RESET:
-        return state._replace(step=SEARCH, level=1, budget=tally.cost)
-    if state.step == SEARCH:
-        step = np.where(tally.woken > 0, SEARCH, START)
-        return state._replace(step=step, level=state.level + 1, budget=state.budget + tally.cost)
+    if state.step < START:
+        return next_in_search(state, tally)
     if tally.woken == 0:
         return state._replace(step=DONE)
     if state.step == BID:
         budget = state.budget - tally.cost
-        return state._replace(
-            step=np.where(budget > 0, BID, RESET), budget=budget, bids=state.bids + 1
-        )
+        step = np.where(budget > 0, BID, RESET)
+        return state._replace(step=step, budget=budget, bids=state.bids + 1)
     return state._replace(step=BID, budget=state.budget + tally.cost)
-
-
-def _open(vertex: Any, _: Any, market: _Market) -> Iterator[Any]:
-    if vertex < market.rows:
-        yield store(market.choices, vertex, _FREE)
-        yield wake(vertex)
 
 
 class _Bidder(NamedTuple):
@@ -186,10 +167,8 @@ class _Bidder(NamedTuple):
 
 def _if_unmatched(row: Any, state: Any, market: _Market) -> Any:
     """The diagonal comes first. Later tastes are random, so that rivals scatter."""
-    taste = np.where(
-        state.bids == 0, row, (hashed(state.bids << 32 | row, 0) >> 33).astype(np.int32)
-    )
-    return None if _is_matched(market, row) else _Bidder(row, taste)
+    drawn = (hashed(state.bids << 32 | row, 0) >> 33).astype(np.int32)
+    return None if _is_matched(market, row) else _Bidder(row, np.where(state.bids == 0, row, drawn))
 
 
 def _offer(bidder: _Bidder, position: Any, _: Any, market: _Market) -> Any:
@@ -225,10 +204,6 @@ def _reset(vertex: Any, _: Any, market: _Market) -> Iterator[Any]:
         yield store(market.seats, column, _NOT_FOR_SALE << 32 | _holder(market, column) + 1)
 
 
-def _itself(vertex: Any, *_: Any) -> Any:
-    return vertex
-
-
 def _unreached_row(_: Any, position: Any, state: Any, market: _Market) -> Any:
     row = market.rows_of_columns[position - market.entries]
     column = market.choices[row]
@@ -255,11 +230,10 @@ def _wake_hopeful(vertex: Any, _: Any, market: _Market) -> Iterator[Any]:
 
 _AUCTION = Routine(
     (
-        Everywhere(_open),
-        Visit(_if_unmatched, _offer, Monoid(_best_two, (2**63 - 1, _NOT_FOR_SALE)), leave=_bid),
         Everywhere(_reset),
-        Visit(_itself, _unreached_row, write=_reach),
+        Visit(lambda vertex, *_: vertex, _unreached_row, write=_reach),
         Everywhere(_wake_hopeful),
+        Visit(_if_unmatched, _offer, Monoid(_best_two, (2**63 - 1, _NOT_FOR_SALE)), leave=_bid),
     ),
     _next,
 )

@@ -13,10 +13,11 @@ import numpy as np
 
 from gblas import Matrix, union
 from gblas.algorithms._flow.push_relabel import CUT_OFF, LARGEST, Network, drain
+from gblas.authoring import saturating_sum
 from gblas.primitives import Closure, Primitives, Rows
 from gblas.semirings import Monoid
 
-_TOO_MUCH = np.uint64(LARGEST + 1)
+_TOTALS = Monoid(lambda a, b: tuple(map(saturating_sum, a, b)), (0, 0, 0))
 _SAMPLED_EDGES = 1024
 
 
@@ -37,7 +38,8 @@ class _Accounts(NamedTuple):
 class IntegerFlow:
     """`value` is above LARGEST, and nothing else is valid, if the flow is."""
 
-    def __init__(self, p: Primitives, capacities: Matrix, ends: Ends) -> None:
+    def __init__(self, capacities: Matrix, ends: Ends) -> None:
+        p = Primitives.unchecked(capacities)
         self._p, self._capacities, self._ends = p, capacities, ends
         self._size = size = capacities.shape[0]
         self._edges, mirrors, room = _with_mirrors(p, capacities, ends)
@@ -57,10 +59,7 @@ class IntegerFlow:
                 break
             self._return_stranded(self._network, accounts, heights)
         self._accounts, self._heights = accounts, heights
-
-    def source_side(self) -> Any:
-        """Whether each vertex is cut off from the sink."""
-        return self._p.map(self._size, _is_cut_off, self._heights, self._ends.sink)
+        self.source_side = p.map(size, _is_cut_off, heights, ends.sink)
 
     def flows(self) -> Any:
         """For each entry of the capacities. It works on copies, in case it is interrupted."""
@@ -153,16 +152,8 @@ def _delivered(vertex: Any, accounts: _Accounts) -> Any:
 
 def _balance(vertex: Any, accounts: _Accounts, heights: Any) -> Any:
     wanted = _wanted(vertex, accounts, heights)
-    return tuple(
-        each.astype(np.uint64) for each in (_delivered(vertex, accounts), wanted, wanted > 0)
-    )
-
-
-def _add_totals(left: Any, right: Any) -> Any:
-    return tuple(np.minimum(a, _TOO_MUCH - b) + b for a, b in zip(left, right, strict=True))
-
-
-_TOTALS = Monoid(_add_totals, (0, 0, 0))
+    terms = _delivered(vertex, accounts), wanted, wanted > 0
+    return tuple(each.astype(np.uint64) for each in terms)
 
 
 def _is_cut_off(vertex: Any, heights: Any, sink: Any) -> Any:

@@ -1,34 +1,17 @@
-"""Maximum flow and minimum cut.
-
-Float capacities are rounded down to whole units, so small that a bound on the flow has 61 bits of
-them. The true capacity of the cut that results is a better bound. If it is far better, the flow is
-computed again in smaller units.
-"""
+"""Maximum flow and minimum cut."""
 
 from __future__ import annotations
 
-import sys
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from gblas import Matrix
-from gblas.algorithms._flow.capacities import (
-    UNIT_BITS,
-    Scale,
-    scaled_units,
-    sum_of_parallel,
-    whole_units,
-)
+from gblas.algorithms._flow.capacities import solved
 from gblas.algorithms._flow.edge_flows import shared
-from gblas.algorithms._flow.integer_flow import Ends, IntegerFlow
-from gblas.algorithms._flow.push_relabel import LARGEST
+from gblas.algorithms._flow.integer_flow import Ends
 from gblas.authoring import GraphInput, GraphLike, Vertex, VertexResult, Weight
-from gblas.primitives import Closure, Primitives
-from gblas.semirings import Monoid
-
-_LOOSEST_BOUND = 2**8  # times the flow, which leaves it the 53 bits of a float
+from gblas.primitives import Array, Primitives
 
 
 class MaximumFlow:
@@ -40,19 +23,10 @@ class MaximumFlow:
         How much flows: an `int`, or a `float` if the capacities are floats.
     """
 
-    def __init__(
-        self,
-        g: GraphInput,
-        parallel_capacities: Any,
-        edges: Matrix,
-        units: IntegerFlow,
-        scale: Scale | None,
-        value: Any,
-    ) -> None:
-        self._g, self._parallel_capacities = g, parallel_capacities
-        self._edges, self._units, self._scale = edges, units, scale
-        self._p = Primitives.unchecked(edges)
-        self._source_side = units.source_side()
+    def __init__(self, g: GraphInput, weight: Weight, ends: Ends) -> None:
+        self._units, self._flow, value = solved(g, weight, ends)
+        self._g, self._p = g, Primitives.unchecked(self._units.matrix)
+        self._parallel_capacities = g.edge_weights(weight) if g.has_parallel_edges else None
         self.value: int | float = value
 
     @property
@@ -61,7 +35,7 @@ class MaximumFlow:
 
         Of all such sides it is the largest: the vertices that can send nothing more to the sink.
         """
-        return VertexResult(self._g.vertices, self._p.vector(self._source_side), "source side")
+        return VertexResult(self._g.vertices, self._p.vector(self._flow.source_side), "source side")
 
     @property
     def flow(self) -> Matrix:
@@ -72,7 +46,7 @@ class MaximumFlow:
         There is an entry for each pair of vertices that an edge joins. None is negative, and of two
         opposite ones at most one is positive. Some flow may go round a cycle.
         """
-        return self._p.with_values(self._edges, self._flows)
+        return self._p.with_values(self._units.matrix, self._flows)
 
     @property
     def edge_flow(self) -> np.ndarray:
@@ -99,11 +73,8 @@ class MaximumFlow:
         return shared(flows, self._p.to_numpy(self._parallel_capacities), sources << 32 | targets)
 
     @cached_property
-    def _flows(self) -> Any:
-        units = self._units.flows()
-        if self._scale is None:
-            return units
-        return self._p.map(units.size, _amount, units, self._scale)
+    def _flows(self) -> Array:
+        return self._units.amounts(self._flow.flows())
 
     def __repr__(self) -> str:
         return f"<maximum flow of {self.value}, on {self._p.device}>"
@@ -163,59 +134,4 @@ def max_flow(
     ends = Ends(g.position(source), g.position(sink))
     if ends.source == ends.sink:
         raise ValueError(f"the source and the sink must differ, but both are {source!r}")
-    weight = g.capacity if weight is True else weight
-    edges = capacities = g.matrix(weight, sum_of_parallel)
-    if (least := g.weight_range(capacities)[0]) < 0:
-        raise ValueError(f"a capacity cannot be negative, but one is {least}")
-    p = Primitives.unchecked(capacities)
-    parallel = g.edge_weights(weight) if g.has_parallel_edges else None
-    if edges.dtype.kind == "f":
-        return MaximumFlow(g, parallel, edges, *_float_flow(p, edges, ends))
-    if not (values := p.csr(edges).values).ndim or values.dtype != np.int64:
-        edges = p.with_values(edges, p.map(edges.nnz, whole_units, values))
-    units = IntegerFlow(p, edges, ends)
-    if units.value > LARGEST or (
-        # A capacity that was larger still may have been capped.
-        units.value == LARGEST and (capacities.dtype == np.uint64 or g.has_parallel_edges)
-    ):
-        raise OverflowError("the flow does not fit in 64 bits: use float capacities")
-    return MaximumFlow(g, parallel, edges, units, None, units.value)
-
-
-def _float_flow(p: Primitives, edges: Matrix, ends: Ends) -> tuple[IntegerFlow, Scale, float]:
-    edge_at = p.edge_at(edges)
-    bound = float(min(p.reduce(_SUMS, edges.nnz, _bounding, edge_at, ends) or (0.0,)))
-    while True:
-        scale = Scale.for_flow_up_to(min(bound, sys.float_info.max))
-        rounded = p.map(edges.nnz, scaled_units, p.csr(edges).values, scale)
-        units = IntegerFlow(p, p.with_values(edges, rounded), ends)
-        cut = np.inf
-        if units.value < 2 ** (UNIT_BITS + 1):
-            side = units.source_side()
-            cut = float(p.reduce(np.add, edges.nnz, _if_crossing, edge_at, side) or 0)
-        if cut == bound == np.inf:
-            raise OverflowError("the flow is infinite, or too large for a float")
-        if cut == np.inf:
-            raise ValueError("the flow is unbounded: a path to the sink has infinite capacity")
-        if not cut or 0 < min(bound, sys.float_info.max) <= cut * _LOOSEST_BOUND:
-            return units, scale, cut
-        bound = cut
-
-
-def _bounding(k: Any, edge_at: Closure, ends: Ends) -> Any:
-    """Each sum bounds a finite flow: of the source's edges, the sink's, and all finite ones."""
-    capacity, tail, head = edge_at(k)[:3]
-    counted = tail == ends.source, head == ends.sink, capacity < np.inf
-    return tuple(np.where(counts, capacity.astype(np.float64), 0.0) for counts in counted)
-
-
-_SUMS = Monoid(lambda a, b: (a[0] + b[0], a[1] + b[1], a[2] + b[2]), (0.0, 0.0, 0.0))
-
-
-def _if_crossing(k: Any, edge_at: Closure, source_side: Any) -> Any:
-    capacity, tail, head = edge_at(k)[:3]
-    return capacity.astype(np.float64) if source_side[tail] & ~source_side[head] else None
-
-
-def _amount(k: Any, units: Any, scale: Scale) -> Any:
-    return scale.amount(units[k])
+    return MaximumFlow(g, g.capacity if weight is True else weight, ends)

@@ -4,8 +4,10 @@ from gblas.authoring.inputs import GraphInput, Vertices
 from gblas.authoring.loops import jit_pays
 from gblas.authoring.many_sources import Batch, PathTable, Searches, batches
 from gblas.authoring.one_search import search
+from gblas.authoring.path_counts import PathCounts
 from gblas.authoring.paths import Paths
 from gblas.authoring.results import Components, RefreshableResult, VertexResult
+from gblas.authoring.units import WholeUnits, saturating_sum, sum_of_parallel
 from gblas.graph.adapter import GraphLike, Weight
 from gblas.graph.labels import Vertex
 from gblas.tables.series import by_label
@@ -15,6 +17,7 @@ __all__ = [
     "Components",
     "GraphInput",
     "GraphLike",
+    "PathCounts",
     "PathTable",
     "Paths",
     "RefreshableResult",
@@ -23,8 +26,11 @@ __all__ = [
     "VertexResult",
     "Vertices",
     "Weight",
+    "WholeUnits",
     "batches",
     "by_label",
     "jit_pays",
+    "saturating_sum",
     "search",
+    "sum_of_parallel",
 ]

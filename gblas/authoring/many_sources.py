@@ -14,6 +14,7 @@ from gblas.all_pairs.distances import Distances
 from gblas.authoring.inputs import GraphInput
 from gblas.authoring.one_search import checked_lengths
 from gblas.authoring.parts import ComponentGroup, parts_of
+from gblas.authoring.path_counts import PathCounts, count_paths
 from gblas.backends.layouts import Array, Bitmap
 from gblas.engine.edge_step import Edge
 from gblas.engine.progress import in_batches
@@ -38,6 +39,7 @@ _MOST_SLOTS, _MOST_LANES = 1 << 28, 1024
 # Sums are in float64. Float32 weights were rounded by up to half an epsilon on each of two paths;
 # with float64 weights, the rounding of thousands of sums counts for more.
 _TIE_RTOL = {FLOAT32: float(np.finfo(FLOAT32).eps), FLOAT64: 1e-12}
+_BLOCK = "128MB"  # of a table that is read only at some cells
 
 
 def batches(like: Matrix | Vector, total: int, size: int, unit: str) -> Iterator[range]:
@@ -52,7 +54,7 @@ class Searches:
     """Shortest paths from each of the positions in `sources`. Iterating gives each `Batch`.
 
     Distances are int32 for `weight=None`, and otherwise have 64 bits. Lengths must not be negative,
-    and `purpose` names the algorithm in that error.
+    and `purpose` names the algorithm in that error. `tie_rtol` is as for `betweenness`.
 
     Attributes
     ----------
@@ -74,10 +76,18 @@ class Searches:
     _whole: Searches | None = None
 
     def __init__(
-        self, graph: GraphInput, sources: np.ndarray, weight: Weight, purpose: str
+        self,
+        graph: GraphInput,
+        sources: np.ndarray,
+        weight: Weight,
+        purpose: str,
+        *,
+        tie_rtol: float | None = None,
     ) -> None:
+        if tie_rtol is not None and not 0 <= tie_rtol < 1:
+            raise ValueError(f"tie_rtol must be at least 0 and below 1, not {tie_rtol}")
         self.lengths: Matrix = graph.matrix(weight)
-        self._sources = sources
+        self._sources, self._given_rtol = sources, tie_rtol
         self._zero: np.generic = np.int32(0)
         if weight is not None and weight is not False:
             least, greatest = graph.weight_range(self.lengths)
@@ -111,7 +121,8 @@ class Searches:
         """
         if is_whole(self.lengths):
             return self._sums([terms], edges)[0]
-        return sum_by_sources(_summed, self.lengths, self._sources, self._zero, edges, terms)
+        given = self._zero, self._given_rtol, edges, terms
+        return sum_by_sources(_summed, self.lengths, self._sources, *given)
 
     def _sums(self, terms: Sequence[Callable[[Batch], Closure]], edges: bool) -> list[Array]:
         backend = self.lengths._backend
@@ -136,6 +147,8 @@ class Searches:
 
     @cached_property
     def _tie_rtol(self) -> float:
+        if self._given_rtol is not None:
+            return self._given_rtol
         if self._whole is not None:
             return self._whole._tie_rtol
         lengths = self.lengths
@@ -163,11 +176,13 @@ def _summed(
     lengths: Matrix,
     sources: np.ndarray,
     zero: np.generic,
+    tie_rtol: float | None,
     edges: bool,
     terms: Callable[[Batch], Closure],
 ) -> Array:
     searches = Searches.__new__(Searches)
     searches.lengths, searches._sources, searches._zero = lengths, sources, zero
+    searches._given_rtol = tie_rtol
     return searches._sums([terms], edges)[0]
 
 
@@ -207,19 +222,22 @@ class Batch:
         """A vector with lanes, which has `value` at each lane's source."""
         return lanes.one_seed_a_lane(self.lengths, self.sources, value)
 
-    def dag(self, tie_rtol: float | None = None) -> Dag:
-        """In each lane, the edges on shortest paths. `tie_rtol` is as for `betweenness`."""
+    def dag(self) -> Dag:
+        """In each lane, the edges on shortest paths."""
         given = Primitives.unchecked(self.lengths), self.lengths._view, self.lanes
         if self._searches._zero.dtype == INT32:
             return Dag(*given, self._cells)
-        tie_rtol = self._searches._tie_rtol if tie_rtol is None else tie_rtol
-        tight = Closure(_is_tight, (self._cells, float(tie_rtol) or None))
+        tight = Closure(_is_tight, (self._cells, float(self._searches._tie_rtol) or None))
         if (dag := Dag._of_edges(*given, self._cells.present, tight)) is None:
             raise ValueError(
                 "shortest paths cannot be counted: they run round a cycle whose length is zero, "
                 "or too small to change a distance"
             )
         return dag
+
+    def count_paths(self, dag: Dag) -> PathCounts:
+        """The paths along `dag` from each lane's source to each slot, ``vertex * lanes + lane``."""
+        return count_paths(Primitives.unchecked(self.lengths), dag, self.seeds)
 
 
 def _is_source(vertex: Any, lane: Any, sources: Any, rows: Any, lanes: Any) -> Any:
@@ -291,6 +309,27 @@ class PathTable:
             )
         found = methods.blocks(self._job, rows)
         return ((self._part(job), Distances._of(block._view)) for job, block in found)
+
+    def at(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The distances in these cells, and whether each has one, on the host.
+
+        The table is computed in `blocks`, so it need not fit in memory.
+        """
+        if rows.shape != columns.shape:
+            raise ValueError(f"there are {rows.size} rows but {columns.size} columns")
+        for places, axis in ((rows, self._job.sources), (columns, self._job.targets)):
+            if places.size and not 0 <= places.min() <= places.max() < axis.size:
+                raise IndexError(f"a row or column is out of range for size {axis.size}")
+        found, reached = np.empty(rows.size, self.dtype), np.zeros(rows.size, bool)
+        order, done = np.argsort(rows), 0
+        ordered = rows[order]
+        for _, block in self.blocks(_BLOCK) if rows.size else ():
+            pairs = order[slice(*ordered.searchsorted([done, done + block.shape[0]]))]
+            cells = rows[pairs] - done, columns[pairs]
+            found[pairs] = block.to_numpy(fill=0)[cells]
+            reached[pairs] = block.apply(lambda _: True).to_numpy(fill=False)[cells]
+            done += block.shape[0]
+        return found, reached
 
     def _part(self, job: methods.Job) -> PathTable:
         part = copy(self)

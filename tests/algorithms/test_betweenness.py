@@ -8,7 +8,7 @@ import pytest
 
 import gblas as gb
 from gblas import algorithms as alg
-from gblas.algorithms._centrality import path_counts as _path_counts
+from gblas.authoring import path_counts as _path_counts
 from gblas.paths import lanes
 from tests.algorithms.samples import by_label, edgeless, simple, twins, untidy
 from tests.oracles import NETWORKX_LEAVES_EDGE_SAMPLES_UNSCALED

@@ -15,7 +15,7 @@ import numpy as np
 
 from gblas import Matrix
 from gblas.authoring import GraphInput, GraphLike, VertexResult, Weight
-from gblas.primitives import Primitives, hashed
+from gblas.primitives import Edge, Primitives, hashed
 from gblas.semirings import Monoid
 
 UNMATCHED = np.int32(-1)
@@ -28,7 +28,7 @@ _EITHER = Monoid(np.bitwise_or)
 
 
 class Candidates(NamedTuple):
-    """Each edge once. The greatest int64 weight comes first, and then the greatest tie."""
+    """Each edge once. The greatest integer weight comes first, and then the greatest tie."""
 
     first: Any
     second: Any
@@ -68,7 +68,7 @@ def maximal_matching(graph: GraphLike, *, weight: Weight = None) -> VertexResult
     ('c', False)
     """
     g = GraphInput(graph)
-    matrix = g.matrix(weight, _heavier, both_ways=True)
+    matrix = g.matrix(weight, max, both_ways=True)
     least, greatest = g.weight_range(matrix)
     p, size = Primitives.unchecked(matrix), g.size
     edges = _edges_of(p, matrix, weighted=least < greatest)
@@ -83,38 +83,18 @@ def maximal_matching(graph: GraphLike, *, weight: Weight = None) -> VertexResult
     return VertexResult(g, p.vector(*matched), "mates", of_vertices=True)
 
 
-def _heavier(a: Any, b: Any) -> Any:
-    """A NaN stays, to be refused."""
-    return a if a.dtype.kind not in "biuf" else np.where((b > a) | (b != b), b, a)
-
-
 def _edges_of(p: Primitives, matrix: Matrix, *, weighted: bool) -> Candidates:
     _, columns, values = p.csr(matrix)
     rows = p.map(matrix.nnz, lambda k, edge_at: edge_at(k).source, p.edge_at(matrix))
     upper = p.compact(matrix.nnz, lambda k, i, j: i[k] < j[k], rows, columns)
     ends = p.map(upper.size, ends_and_tie, upper, rows, columns, SALT)
-    weights = p.map(upper.size, _widened, upper, values) if weighted else np.int64(0)
-    if weights.dtype == np.float64:
-        weights = p.map(upper.size, _in_order_of_floats, weights.view(np.int64))
+    weights = p.sort_keys(p.take(values, upper)) if weighted else np.int64(0)
     return Candidates._make((*ends, weights))
 
 
 def ends_and_tie(k: Any, positions: Any, rows: Any, columns: Any, salt: Any) -> Any:
     first, second = rows[positions[k]], columns[positions[k]]
     return first, second, hashed(first.astype(np.int64) << 32 | second, salt).astype(np.int64)
-
-
-def _widened(k: Any, positions: Any, weights: Any) -> Any:
-    weight = weights[positions[k]]
-    if weight.dtype.kind == "f":
-        return weight.astype(np.float64)
-    return (
-        weight.astype(np.int64) ^ _LOWEST if weight.dtype == np.uint64 else weight.astype(np.int64)
-    )
-
-
-def _in_order_of_floats(k: Any, bits: Any) -> Any:
-    return np.where(bits[k] < 0, _LOWEST - bits[k], bits[k])
 
 
 def match_in_rounds(p: Primitives, edges: Candidates, mates: Any) -> Iterator[Candidates]:
@@ -130,7 +110,7 @@ def match_in_rounds(p: Primitives, edges: Candidates, mates: Any) -> Iterator[Ca
         left = p.compact(halves // 2, _is_open, edges.first, edges.second, mates)
         if not left.size:
             return
-        edges = _taken(p, edges, left)
+        edges = p.take(edges, left)
         yield edges
         for offers in (ties, weights) if weighted else (ties,):
             p.scatter(offers, 2 * left.size, _withdraw, edges, add=min)
@@ -158,71 +138,43 @@ def _withdraw(half: Any, edges: Candidates) -> Any:
     return edges.end(half), _LOWEST
 
 
-def _taken(p: Primitives, edges: Candidates, positions: Any) -> Candidates:
-    varying = tuple(edges) if edges.weight.ndim else edges[:3]
-    fields = p.map(positions.size, _fields_at, positions, varying)
-    return Candidates(*fields, *edges[len(varying) :])
-
-
-def _fields_at(k: Any, positions: Any, fields: Any) -> Any:
-    return tuple(field[positions[k]] for field in fields)
-
-
-class _Turns(NamedTuple):
-    """The halves of all edges, vertex by vertex, each vertex's in the order of its edges."""
-
-    edges: Candidates
-    halves: Any
-    turn_of_half: Any
-
-    def follows(self, turn: Any) -> Any:
-        """Whether its vertex had the turn before it too."""
-        vertex, before = (self.edges.end(self.halves[at]) for at in (turn, np.maximum(turn - 1, 0)))
-        return (turn > 0) & (vertex == before)
-
-    def opposite(self, turn: Any) -> Any:
-        return self.turn_of_half[self.halves[turn] ^ 1]
-
-
 def _match_by_sweep(p: Primitives, edges: Candidates, mates: Any) -> None:
-    """A vertex is taken after a turn if it was before it, or if the edge's other end was not."""
+    """A vertex is taken after a half if it was before it, or if the edge's other end was not."""
     count = 2 * edges.first.size
     for field in ("tie", "weight") if edges.weight.ndim else ("tie",):
         descending = p.map(count // 2, lambda k, keys: ~keys[k], getattr(edges, field))
-        edges = _taken(p, edges, p.argsort(descending))
+        edges = p.take(edges, p.argsort(descending))
     halves = p.argsort(p.map(count, lambda half, edges: edges.end(half), edges))
-    turns = _Turns(edges, halves, p.argsort(halves))
-
-    links = p.compact(2 * count, _has_link, turns)
-    earlier, later = p.map(links.size, _link, links, turns)
+    before = p.empty(count, np.int32)
+    p.scatter(before, count, _half_before, halves, edges)
+    links = p.compact(2 * count, lambda link, before: _awaited(link, before) >= 0, before)
+    earlier, later = p.map(links.size, _link, links, before)
     waits = p.matrix((count, count), earlier, later, np.True_)
-    at_once = p.vector(p.map(count, _taken_at_once, turns))
-    taken = p.cells(p.dag(waits, lambda _: True).forward(at_once, _EITHER, _takes), None)
-    p.scatter(mates, count, _pair_if_newly_taken, turns, taken.values)
+    at_once = p.map(count, lambda half, before: (before[half ^ 1] < 0).astype(np.int32), before)
+    taken = p.dag(waits, lambda _: True).forward(p.vector(at_once), _EITHER, _takes, before)
+    p.scatter(mates, count, _pair_if_newly_taken, edges, before, p.cells(taken, None).values)
 
 
-def _awaited(link: Any, turns: _Turns) -> Any:
-    """A turn waits for those before its two halves."""
-    return np.where(link & 1, turns.opposite(link >> 1), link >> 1)
+def _half_before(k: Any, halves: Any, edges: Candidates) -> Any:
+    """The one that its vertex has just before it, or -1."""
+    half, other = halves[k], halves[np.maximum(k - 1, 0)]
+    return half, np.where((k > 0) & (edges.end(half) == edges.end(other)), other, -1)
 
 
-def _has_link(link: Any, turns: _Turns) -> Any:
-    return turns.follows(_awaited(link, turns))
+def _awaited(link: Any, before: Any) -> Any:
+    """Half h waits by link 2h for the half before it, and by 2h + 1 for that before its twin."""
+    return before[link >> 1 ^ link & 1]
 
 
-def _link(k: Any, links: Any, turns: _Turns) -> Any:
-    return (_awaited(links[k], turns) - 1).astype(np.int32), (links[k] >> 1).astype(np.int32)
+def _link(k: Any, links: Any, before: Any) -> Any:
+    return _awaited(links[k], before), (links[k] >> 1).astype(np.int32)
 
 
-def _taken_at_once(turn: Any, turns: _Turns) -> Any:
-    return (~turns.follows(turns.opposite(turn))).astype(np.int32)
+def _takes(taken: Any, link: Edge, before: Any) -> Any:
+    return np.where(before[link.target] == link.source, taken, 1 - taken)
 
 
-def _takes(taken: Any, edge: Any) -> Any:
-    return np.where(edge.source + 1 == edge.target, taken, 1 - taken)
-
-
-def _pair_if_newly_taken(turn: Any, turns: _Turns, taken: Any) -> Any:
-    if not taken[turn] or (turns.follows(turn) and taken[turn - 1]):
+def _pair_if_newly_taken(half: Any, edges: Candidates, before: Any, taken: Any) -> Any:
+    if not taken[half] or (before[half] >= 0 and taken[before[half]]):
         return None
-    return turns.edges.end(turns.halves[turn]), turns.edges.end(turns.halves[turn] ^ 1)
+    return edges.end(half), edges.end(half ^ 1)

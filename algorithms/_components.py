@@ -15,7 +15,6 @@ from typing import Any
 import numpy as np
 
 from gblas import Matrix, Vector
-from gblas.algorithms._spot_check import sample
 from gblas.authoring import Components, GraphInput, GraphLike
 from gblas.primitives import Primitives, Rows
 
@@ -40,7 +39,7 @@ def _afforest(edges: Matrix) -> Vector:
     rows = Rows(*p.csr(edges)[:2])
     sets = p.map(size, _first_neighbour_if_smaller, rows)
     sets = p.join(sets, size, _with_second_neighbour, rows)
-    names, counts = np.unique(sample(p, sets, size), return_counts=True)
+    names, counts = np.unique(p.sample(sets, size), return_counts=True)
     return p.vector(p.join_edges(sets, edges, int(names[counts.argmax()]) if size else -1))
 
 

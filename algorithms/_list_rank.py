@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from gblas import Graph, Matrix, Vector
-from gblas.authoring import GraphInput, VertexResult, Vertices
-from gblas.primitives import Primitives, Rows
+from gblas.authoring import GraphInput, GraphLike, VertexResult, Vertices
+from gblas.primitives import Primitives
 
 # A link is one int64, so that a jump is one gather: the successor, then the steps to it.
 _STEP_BITS = 32
@@ -47,11 +47,12 @@ def list_rank(successors: Any) -> VertexResult:
     [3, 0, 2, 1]
     """
     is_graph = isinstance(successors, Graph | Matrix) or hasattr(successors, "tocsr")
-    vertices, p, links = (_links_of_graph if is_graph else _links_of_array)(successors)
-    size, rounds = vertices.size, 0
-    while (unfinished := p.reduce(min, size, _if_unfinished, links)) is not None:
+    vertices, successors = (_of_graph if is_graph else _of_array)(successors)
+    p, size, rounds = Primitives.unchecked(successors), vertices.size, 0
+    links = p.map(size, _link, p.cells(successors, fill=None))
+    while (unfinished := p.first(size, lambda k, links: links[k] >= 0, links)) is not None:
         if 1 << rounds > size:
-            on_cycle = int(p.to_numpy(links[unfinished : unfinished + 1])[0]) >> _STEP_BITS
+            on_cycle = p.item(links, unfinished) >> _STEP_BITS
             raise ValueError(f"the successors form a cycle through {vertices.label(on_cycle)!r}")
         for _ in range(_ROUNDS_PER_CHECK):
             links = p.map(size, _jumped, links)
@@ -68,16 +69,13 @@ def _jumped(k: Any, links: Any) -> Any:
     return onward & ~_STEP_MASK | (onward + links[k]) & _STEP_MASK
 
 
-def _if_unfinished(k: Any, links: Any) -> Any:
-    return k if links[k] >= 0 else None
-
-
-def _link(k: Any, successor: Any) -> Any:
+def _link(k: Any, successors: Any) -> Any:
+    successor = np.where(successors.present[k], successors.values[k].astype(np.int64), _END)
     is_end = (successor == k) | (successor == _END)
-    return np.where(is_end, _END << _STEP_BITS, successor.astype(np.int64) << _STEP_BITS | 1)
+    return np.where(is_end, _END << _STEP_BITS, successor << _STEP_BITS | 1)
 
 
-def _links_of_array(successors: Any) -> tuple[Vertices, Primitives, Any]:
+def _of_array(successors: Any) -> tuple[Vertices, Vector]:
     vertices = None
     if hasattr(successors, "vector"):  # a result
         vertices, successors = Vertices(successors), successors.vector
@@ -90,35 +88,26 @@ def _links_of_array(successors: Any) -> tuple[Vertices, Primitives, Any]:
     if vector.dtype.kind not in "iu" and vector.size:
         raise TypeError(f"successors must be integers, not {vector.dtype}")
     p, size = Primitives.unchecked(vector), vector.size
-    cells = p.cells(vector if size else p.vector(p.arange(0)), fill=None)
-    wrong = p.reduce(min, size, _if_out_of_range, cells, size)
-    if wrong is not None:
+    vector = vector if size else p.vector(p.arange(0))
+    if (wrong := p.first(size, _is_out_of_range, p.cells(vector, fill=None), size)) is not None:
         raise IndexError(
             f"the successor of {wrong} is {vector.get(wrong)}, which is out of range for {size} "
             "elements; an end has -1"
         )
-    return vertices or Vertices(size), p, p.map(size, _link_of_cell, cells)
+    return vertices or Vertices(size), vector
 
 
-def _if_out_of_range(k: Any, cells: Any, size: Any) -> Any:
+def _is_out_of_range(k: Any, cells: Any, size: Any) -> Any:
     successor = cells.values[k]
     least = _END if successor.dtype.kind == "i" else 0
-    return k if cells.present[k] & ((successor < least) | (successor >= size)) else None
+    return cells.present[k] & ((successor < least) | (successor >= size))
 
 
-def _link_of_cell(k: Any, cells: Any) -> Any:
-    return _link(k, np.where(cells.present[k], cells.values[k].astype(np.int64), _END))
-
-
-def _links_of_graph(graph: Any) -> tuple[Vertices, Primitives, Any]:
+def _of_graph(graph: GraphLike) -> tuple[Vertices, Vector]:
     g = GraphInput(graph)
-    p, size = Primitives.unchecked(edges := g.matrix()), g.size
+    p = Primitives.unchecked(edges := g.matrix())
     rows = p.csr(edges)
-    fork = p.reduce(min, size, lambda k, rows: k if rows.length(k) > 1 else None, rows)
-    if fork is not None:
+    if (fork := p.first(g.size, lambda k, rows: rows.length(k) > 1, rows)) is not None:
         raise ValueError(f"vertex {g.label(fork)!r} has more than one successor")
-    return g, p, p.map(size, _link_of_row, rows)
-
-
-def _link_of_row(k: Any, rows: Rows) -> Any:
-    return _link(k, rows.neighbour(k, 0) if rows.length(k) > 0 else k)
+    only = p.map(g.size, lambda k, rows: rows.neighbour(k, 0) if rows.length(k) else _END, rows)
+    return g, p.vector(only)

@@ -111,8 +111,7 @@ def most_similar(
     asked = None if vertices is None else g.positions(vertices, distinct=True)
     listed = arrays.arange(n) if asked is None else arrays.array(asked)
     # Shares are added in fixed point, so that equal sums tie on every run and device.
-    longest = int(arrays.reduce(max, n, lambda v, rows: rows.length(v), rows) or 0)
-    unit = 1 if share is None else 2.0 ** (longest.bit_length() - 62)
+    unit = 1 if share is None else 2.0 ** (arrays.longest_row(sets).bit_length() - 62)
     shares = arrays.map(n, _fixed_share, arrays.csr(holders), share, unit)
     if k > _FEW_PARTNERS:
         k = min(k, _most_candidates(sets, holders, listed))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import gblas as gb
-from gblas.primitives import Array, Primitives, Rows
+from gblas.primitives import Primitives, Rows
 
 
 def by_degree(rows: Rows, u: Any, v: Any) -> tuple[Any, Any]:
@@ -25,8 +25,3 @@ def upward(symmetric: gb.Matrix) -> gb.Matrix:
 
 def _if_upward(edge: Any, rows: Rows) -> Any:
     return True if by_degree(rows, edge.source, edge.target)[0] == edge.source else None
-
-
-def last(arrays: Primitives, sums: Array) -> int:
-    """The total of a scan."""
-    return int(arrays.to_numpy(sums[sums.size - 1 :])[0])

@@ -17,7 +17,12 @@ from gblas.primitives import Primitives, Rows
 def shared_by_lightest(g: GraphInput, weight: Weight, scores: Matrix) -> Vector:
     """The lightest edges of a pair get equal parts of its score, and all others 0."""
     p = Primitives.unchecked(scores)
-    entries = _entries_of_lightest(p, g, weight, scores, upper=False)
+    weights = g.edge_weights(weight)
+    # The edges of an undirected pair must meet at one entry.
+    entries = p.map(weights.size, _entry, *g.edges(), p.csr(scores), np.bool_(not g.directed))
+    least = p.full(scores.nnz, heaviest(weights.dtype))
+    p.scatter(least, entries.size, _weight, entries, weights, add=min)
+    entries = p.map(entries.size, _if_lightest, entries, weights, least)
     counts = p.zeros(scores.nnz, np.int64)
     p.scatter(counts, entries.size, _one, entries, add=np.add)
     return p.vector(p.map(entries.size, _part, entries, p.csr(scores).values, counts))
@@ -26,9 +31,9 @@ def shared_by_lightest(g: GraphInput, weight: Weight, scores: Matrix) -> Vector:
 def at_first_lightest(g: GraphInput, weight: Weight, triangle: Matrix) -> Vector:
     """Each entry of an upper triangle goes to one edge, which may point either way."""
     p = Primitives.unchecked(triangle)
-    entries = _entries_of_lightest(p, g, weight, triangle, upper=True)
-    firsts = p.full(triangle.nnz, np.int64(entries.size))
-    p.scatter(firsts, entries.size, _number, entries, add=min)
+    weights = g.edge_weights(weight)
+    entries = p.map(weights.size, _entry, *g.edges(), p.csr(triangle), np.True_)
+    firsts = p.argmin(triangle.nnz, entries.size, _weight, entries, weights)
     return p.vector(*p.map_some(entries.size, _if_first, entries, p.csr(triangle).values, firsts))
 
 
@@ -36,25 +41,12 @@ def heaviest(dtype: np.dtype) -> np.generic:
     return dtype.type(np.iinfo(dtype).max if dtype.kind in "iu" else np.inf)
 
 
-def _entries_of_lightest(
-    p: Primitives, g: GraphInput, weight: Weight, A: Matrix, *, upper: bool
-) -> Any:
-    """For each edge, the position of its pair's entry, or -1 without one or beside a lighter."""
-    weights = g.edge_weights(weight)
-    # The edges of an undirected pair must meet at one entry.
-    entries = p.map(weights.size, _entry, *g.edges(), p.csr(A), np.bool_(upper or not g.directed))
-    least = p.full(A.nnz, heaviest(weights.dtype))
-    p.scatter(least, entries.size, _weight, entries, weights, add=min)
-    return p.map(entries.size, _if_lightest, entries, weights, least)
-
-
 def _entry(k: Any, sources: Any, targets: Any, rows: Rows, upper: Any) -> Any:
+    """The position of the edge's pair, or -1."""
     row, column = sources[k], targets[k]
     if upper and column < row:
         row, column = column, row
-    stop = rows.offsets[row + 1]
-    place = rows.columns.search(column, rows.offsets[row], stop)
-    return place if place < stop and rows.columns[place] == column else -1
+    return -1 if (position := rows.find(row, column)) is None else position
 
 
 def _weight(k: Any, entries: Any, weights: Any) -> Any:
@@ -67,10 +59,6 @@ def _if_lightest(k: Any, entries: Any, weights: Any, least: Any) -> Any:
 
 def _one(k: Any, entries: Any) -> Any:
     return (entries[k], np.int64(1)) if entries[k] >= 0 else None
-
-
-def _number(k: Any, entries: Any) -> Any:
-    return (entries[k], k) if entries[k] >= 0 else None
 
 
 def _part(k: Any, entries: Any, scores: Any, counts: Any) -> Any:

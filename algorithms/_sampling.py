@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import gblas as gb
-from gblas.algorithms._neighborhoods import last
 from gblas.algorithms._seeds import chosen_seed
 from gblas.authoring import GraphInput, GraphLike, Vertex, Vertices
 from gblas.primitives import Array, Primitives, Rows
@@ -112,7 +111,7 @@ def _drawn(
     arrays: Primitives, rows: Rows, frontier: Array, fanout: int, stream: tuple[np.uint64, int]
 ) -> tuple[Array, Array]:
     firsts = arrays.scan(frontier.size, _count, frontier, rows, fanout)
-    count = last(arrays, firsts)
+    count = arrays.item(firsts, -1)
     sources, ranks, swaps = arrays.map(
         count, _swap, firsts, frontier, frontier.size, rows, fanout, stream
     )

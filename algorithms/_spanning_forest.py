@@ -13,7 +13,6 @@ import numpy as np
 
 from gblas import Matrix, Vector
 from gblas.algorithms._per_edge import at_first_lightest, heaviest
-from gblas.algorithms._spot_check import sample
 from gblas.authoring import GraphInput, GraphLike, Weight
 from gblas.primitives import Closure, Primitives
 
@@ -83,7 +82,7 @@ def lightest_forest(A: Matrix, counts: np.ufunc) -> Matrix:
     edge_at, weights = p.edge_at(A), p.csr(A).values
     limits = [heaviest(A.dtype)]  # of the weights that each stage takes
     if 0 < (light_share := 2 * _LIGHT_EDGES_PER_VERTEX * size / max(1, A.nnz)) < 1 / 2:
-        some = np.sort(sample(p, weights, A.nnz))
+        some = np.sort(p.sample(weights, A.nnz))
         limits.append(some[int(light_share * some.size)])
     chosen, trees = p.zeros(A.nnz, bool), p.arange(size)
     while limits:
@@ -112,41 +111,29 @@ def _ends_if_chosen(k: Any, positions: Any, edges: Any, chosen: Any) -> Any:
 def _choose(p: Primitives, edges: _Edges, trees: int, chosen: Any) -> None:
     """Flag in `chosen` the forest of `edges`, whose ends are numbered below `trees`."""
     while count := edges.positions.size:
-        none = edges.positions.dtype.type(count)
-        unset = heaviest(edges.weights.dtype), none
-        least, best = p.map(trees, lambda _, both: both, unset)
-        p.scatter(least, 2 * count, _weight_to_each_end, edges, add=min)
-        p.scatter(best, 2 * count, _index_if_lightest, edges, least, add=min)
-        p.scatter(chosen, trees, _flag_best, edges, best, none)
-        sets = p.join(trees, trees, _ends_of_best, edges, best, none)
+        best = p.argmin(trees, 2 * count, lambda k, of: (of.end(k), of.weights[k >> 1]), edges)
+        p.scatter(chosen, trees, _flag_best, edges, best)
+        sets = p.join(trees, trees, _ends_of_best, edges, best)
         # Numbering the merged trees afresh makes each round's arrays at most half as long.
-        numbers = p.scan(trees, _names_a_merged_tree, sets, best, none, dtype=np.int32)
+        numbers = p.scan(trees, _names_a_merged_tree, sets, best, dtype=np.int32)
         crossing = p.compact(count, _still_crosses, edges, sets)
-        trees = int(p.to_numpy(numbers[trees:])[0])
+        trees = p.item(numbers, -1)
         edges = _Edges(*p.map(crossing.size, _renumbered, crossing, edges, sets, numbers))
 
 
-def _weight_to_each_end(k: Any, edges: _Edges) -> Any:
-    return edges.end(k), edges.weights[k >> 1]
-
-
-def _index_if_lightest(k: Any, edges: _Edges, least: Any) -> Any:
-    return (edges.end(k), k >> 1) if edges.weights[k >> 1] == least[edges.end(k)] else None
-
-
-def _flag_best(tree: Any, edges: _Edges, best: Any, none: Any) -> Any:
-    edge = best[tree]
-    if edge == none or (edges.lows[edge] != tree and best[edges.lows[edge]] == edge):
+def _flag_best(tree: Any, edges: _Edges, best: Any) -> Any:
+    end = best[tree]
+    if end < 0 or (end & 1 and best[edges.lows[end >> 1]] == end - 1):
         return None  # of two trees with one best edge, only one writes
-    return edges.positions[edge], True
+    return edges.positions[end >> 1], True
 
 
-def _ends_of_best(tree: Any, edges: _Edges, best: Any, none: Any) -> Any:
-    return None if best[tree] == none else (edges.lows[best[tree]], edges.highs[best[tree]])
+def _ends_of_best(tree: Any, edges: _Edges, best: Any) -> Any:
+    return None if best[tree] < 0 else (tree, edges.end(best[tree] ^ 1))
 
 
-def _names_a_merged_tree(tree: Any, sets: Any, best: Any, none: Any) -> Any:
-    return (sets[tree] == tree) & (best[tree] != none)
+def _names_a_merged_tree(tree: Any, sets: Any, best: Any) -> Any:
+    return (sets[tree] == tree) & (best[tree] >= 0)
 
 
 def _still_crosses(k: Any, edges: _Edges, sets: Any) -> Any:

@@ -55,18 +55,15 @@ def strong_components(graph: GraphLike) -> VertexResult:
             p.scatter(leaders, left.size, _leader_if_found, left, *keys)
             edges = _undecided(edges, *map(p.vector, keys))
         if keys is None or (p.device == "cpu" and edges.nnz and _fits_scipy(edges)):
-            p.scatter(leaders, left.size, _leader_if_joined, left, _serial_leaders(edges))
+            members = _serial_leaders(edges)
+            p.scatter(leaders, left.size, _leader_if_found, left, members, members)
             break
-        edges, cyclic = _trimmed(edges)
-        left, attempt = p.map(cyclic.size, _at, left, cyclic), attempt + 1
+        if edges.nnz:
+            cyclic = _between_cycles(edges)
+            edges, left, attempt = p.subgraph(edges, cyclic), p.take(left, cyclic), attempt + 1
     firsts = p.arange(size)
     p.scatter(firsts, size, lambda k, leaders: (leaders[k], k), leaders, add=min)
-    firsts = p.map(size, _at, firsts, leaders)
-    return VertexResult(g, p.vector(firsts), "components", of_vertices=True)
-
-
-def _at(k: Any, values: Any, places: Any) -> Any:
-    return values[places[k]]
+    return VertexResult(g, p.vector(p.take(firsts, leaders)), "components", of_vertices=True)
 
 
 def _serial_leaders(edges: Matrix) -> Array:
@@ -83,10 +80,6 @@ def _serial_leaders(edges: Matrix) -> Array:
     members = np.empty(count, np.int32)
     members[labels] = np.arange(labels.size, dtype=np.int32)
     return p.array(members[labels])
-
-
-def _leader_if_joined(k: Any, left: Any, leaders: Any) -> Any:
-    return (left[k], left[leaders[k]]) if leaders[k] != k else None
 
 
 def _reached(edges: Matrix, vertex: int) -> Array | None:
@@ -115,12 +108,9 @@ def _keys_of_one_pivot(edges: Matrix) -> list[Array] | None:
     for along, missed in ((edges, -1), (edges.T, -2)):
         if (reached := _reached(along, pivot)) is None:
             return None
-        keys.append(p.map(size, _pivot_or, reached, pivot, missed))
+        either = np.int32(pivot), np.int32(missed)
+        keys.append(p.map(size, lambda k, of, *either: np.where(of[k], *either), reached, *either))
     return keys
-
-
-def _pivot_or(k: Any, reached: Any, pivot: Any, missed: Any) -> Any:
-    return np.where(reached[k], pivot, missed).astype(np.int32)
 
 
 def _paths_through(k: Any, leaving: Any, entering: Any) -> Any:
@@ -143,7 +133,8 @@ def _random_key(k: Any, attempt: Any) -> Any:
 
 
 def _leader_if_found(k: Any, left: Any, forward: Any, backward: Any) -> Any:
-    return (left[k], left[forward[k] & _VERTEX_MASK]) if forward[k] == backward[k] else None
+    leader = forward[k] & _VERTEX_MASK
+    return (left[k], left[leader]) if forward[k] == backward[k] and leader != k else None
 
 
 def _undecided(edges: Matrix, forward: Vector, backward: Vector) -> Matrix:
@@ -155,21 +146,8 @@ def _undecided(edges: Matrix, forward: Vector, backward: Vector) -> Matrix:
     return edges.select(stays)
 
 
-def _trimmed(edges: Matrix) -> tuple[Matrix, Array]:
-    """The graph on the vertices that are reached from a cycle and reach one, and their list."""
-    p, size = Primitives.unchecked(edges), edges.shape[0]
-    if not edges.nnz:
-        return edges, p.arange(0)
+def _between_cycles(edges: Matrix) -> Array:
+    """The vertices that are reached from a cycle and reach one."""
+    p = Primitives.unchecked(edges)
     rounds = [p.peel(along, p.row_lengths(along.T)) for along in (edges, edges.T)]
-    cyclic = p.compact(size, lambda k, a, b: (a[k] < 0) & (b[k] < 0), *rounds)
-    places = p.full(size, np.int32(-1))
-    p.scatter(places, cyclic.size, lambda k, vertices: (vertices[k], k), cyclic)
-    place = p.vector(places)
-    rows = p.csr(edges.select(lambda _, i, j: (place[i] >= 0) & (place[j] >= 0)))
-    starts = p.map(cyclic.size + 1, _start_of_listed, rows.offsets, cyclic, cyclic.size, size)
-    columns = p.map(rows.columns.size, _at, places, rows.columns)
-    return p.from_csr((cyclic.size,) * 2, starts, columns, rows.values), cyclic
-
-
-def _start_of_listed(k: Any, offsets: Any, rows: Any, count: Any, size: Any) -> Any:
-    return offsets[rows[k]] if k < count else offsets[size]
+    return p.compact(edges.shape[0], lambda k, a, b: (a[k] < 0) & (b[k] < 0), *rounds)

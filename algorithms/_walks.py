@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 import gblas as gb
-from gblas.algorithms._neighborhoods import last
 from gblas.algorithms._seeds import chosen_seed
 from gblas.authoring import GraphInput, GraphLike, Vertex, Vertices, Weight, batches
 from gblas.primitives import Array, Primitives, Rows
@@ -235,13 +234,7 @@ def _by_rejection(arrays: Primitives, of: _Walking, length: int) -> None:
             arrays.scatter(of.table, going.size, _accepted, going, *tried, of.walks)
             steps = tried[0]
         left = arrays.compact(going.size, lambda k, steps, end: steps[k] < end, steps, length)
-        going, steps = arrays.map(
-            left.size, lambda k, at, *of: _each(of, at[k]), left, going, steps
-        )
-
-
-def _each(arrays: tuple[Any, ...], index: Any) -> tuple[Any, ...]:
-    return tuple(array[index] for array in arrays)
+        going, steps = arrays.take((going, steps), left)
 
 
 def _try(k: Any, going: Any, steps: Any, turn: Any, length: Any, of: _Walking) -> Any:
@@ -272,7 +265,7 @@ def _by_race(arrays: Primitives, of: _Walking, length: int) -> None:
     """Every edge of a walk's row draws an exponential time at its own rate, and the first wins."""
     for step in range(1, length):
         firsts = arrays.scan(of.walks, _choices, step, of)
-        race, choices = (firsts, step, of), last(arrays, firsts)
+        race, choices = (firsts, step, of), arrays.item(firsts, -1)
         best = arrays.full(of.walks, np.float64(np.inf))
         arrays.scatter(best, choices, lambda k, *race: _runner(k, *race)[:2], *race, add=min)
         arrays.scatter(of.table, choices, _winner, best, *race)

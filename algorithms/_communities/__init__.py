@@ -19,7 +19,7 @@ from typing import Any
 
 import gblas as gb
 from gblas.algorithms._communities.moves import moved, refined
-from gblas.algorithms._communities.names import at, by_falling_size, given, lifted, numbered
+from gblas.algorithms._communities.names import by_falling_size, given, lifted, numbered
 from gblas.algorithms._communities.network import TieNetwork
 from gblas.algorithms._seeds import chosen_seed
 from gblas.authoring import GraphInput, GraphLike, VertexResult, Vertices, Weight
@@ -175,7 +175,7 @@ def _improved(
         network, communities = network.merged(groups, count), lifted(p, communities, groups, count)
     communities = groups
     for network, groups in reversed(below):
-        communities = moved(network, at(p, communities, groups), resolution, draws)
+        communities = moved(network, p.take(communities, groups), resolution, draws)
     return communities
 
 

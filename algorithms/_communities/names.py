@@ -11,21 +11,17 @@ from gblas.authoring import GraphInput, by_label
 from gblas.primitives import Array, Primitives
 
 
-def at(p: Primitives, values: Array, indices: Array) -> Array:
-    return p.map(indices.size, lambda k, of, at: of[at[k]], values, indices)
-
-
 def numbered(p: Primitives, names: Array) -> tuple[Array, int]:
     """The names closed up from 0, in the same order, and how many there are."""
     before = p.scan(names.size, lambda k, sizes: sizes[k] > 0, _sizes(p, names), dtype=np.int32)
-    return at(p, before, names), int(p.to_numpy(before[names.size :])[0])
+    return p.take(before, names), p.item(before, -1)
 
 
 def by_falling_size(p: Primitives, names: Array) -> Array:
     order = p.argsort(p.map(names.size, lambda k, sizes: -sizes[k], _sizes(p, names)))
     ranks = p.empty(names.size, np.int32)
     p.scatter(ranks, names.size, lambda k, order: (order[k], k.astype(np.int32)), order)
-    return at(p, ranks, names)
+    return p.take(ranks, names)
 
 
 def lifted(p: Primitives, names: Array, groups: Array, count: int) -> Array:
@@ -33,7 +29,7 @@ def lifted(p: Primitives, names: Array, groups: Array, count: int) -> Array:
     of_group, first = p.zeros(count, np.int32), p.full(names.size, np.int32(count))
     p.scatter(of_group, names.size, lambda v, a, b: (a[v], b[v]), groups, names, add=max)
     p.scatter(first, count, lambda k, of: (of[k], k.astype(np.int32)), of_group, add=min)
-    return at(p, first, of_group)
+    return p.take(first, of_group)
 
 
 def given(p: Primitives, g: GraphInput, communities: Any, argument: str, *, of_all: bool) -> Array:
@@ -48,12 +44,12 @@ def given(p: Primitives, g: GraphInput, communities: Any, argument: str, *, of_a
         raise TypeError(f"{argument} must be named by integers or text, not by {vector.dtype}")
     values, present = p.cells(vector.apply(lambda name: name.astype(np.int64)))
     if of_all and vector.nnz < g.size:
-        gaps = p.compact(g.size, lambda v, present: ~present[v], present)
-        raise ValueError(f"vertex {g.labels(p.to_numpy(gaps[:1])).tolist()[0]!r} has no community")
+        gap = p.first(g.size, lambda v, present: ~present[v], present) or 0
+        raise ValueError(f"vertex {g.label(gap)!r} has no community")
     members = p.compact(g.size, lambda v, present: present[v], present)
-    members = at(p, members, p.argsort(at(p, values, members)))
+    members = p.take(members, p.argsort(p.take(values, members)))
     names = p.arange(g.size)
-    p.scatter(names, members.size, _first_of_run, members, at(p, values, members))
+    p.scatter(names, members.size, _first_of_run, members, p.take(values, members))
     return names
 
 

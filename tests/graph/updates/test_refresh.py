@@ -192,7 +192,7 @@ def test_small_components_are_taken_apart_and_joined(device, monkeypatch):
     graph = gb.Graph.from_edges([0, 1, 2, 4, *path], [1, 2, 3, 5, *path + 1])
     components = alg.connected_components(graph)
     before = components.vector
-    monkeypatch.setattr("gblas.algorithms._components.sample", None)  # no new search
+    monkeypatch.setattr("gblas.primitives.Primitives.sample", None)  # no new search
     graph.remove_edges([1], [2])
     graph.add_edges([5, 999], [3, 200])
     components.refresh()

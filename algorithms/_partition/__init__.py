@@ -21,29 +21,25 @@ from gblas import Matrix
 from gblas.algorithms._flow.capacities import sum_of_parallel
 from gblas.algorithms._matching import SALT
 from gblas.algorithms._partition.bisection import split
-from gblas.algorithms._partition.coarsening import Hierarchy, Level, at_place, coarsened
-from gblas.algorithms._partition.refinement import (
-    Effort,
-    Salts,
-    refined,
-    repacked,
-    without_empty_parts,
-)
+from gblas.algorithms._partition.coarsening import Level, at_place, coarsened
+from gblas.algorithms._partition.moves import Salts
+from gblas.algorithms._partition.refinement import Effort, fill_empty_parts, refined, repack
 from gblas.algorithms._partition.weights import Units, in_units, load_limit, vertex_loads
 from gblas.algorithms._seeds import chosen_seed
 from gblas.authoring import GraphInput, GraphLike, VertexResult, Weight
-from gblas.primitives import Closure, Primitives
-from gblas.semirings import Monoid
+from gblas.primitives import Array, Closure, Primitives
 
 _BLOCK_VERTICES = 50  # a block is split once it has about this many
 _HEAVIEST_PAIR = 4  # times the mean load of the level: heavier vertices are hard to balance
 _GIANTS_PER_PART = 8  # a vertex is a giant if fewer than this many fill a part
 _STALLED = 0.95  # a level that keeps this share of the vertices is not worth having
+# A level is kept, and refined, only if it has at most this share of the arcs of the last that was.
+# That saves steps where levels shrink slowly, and memory where skewed degrees let few arcs merge.
+_KEPT_SHARE = 0.6
 # The vertices and arcs in all tries of a split: a fixed number, or a share of the graph's arcs.
 _LEAST_BUDGET, _BUDGET_SHARE = 1 << 18, 8
-_COARSE, _FINE = Effort(daring=0.75, steps=200), Effort(daring=0.25, steps=200)
+_COARSE_DARING, _FINE_DARING = 0.75, 0.25  # see `Mover.improve`
 _WEIGHT_BITS = 58  # shared by the sum of the edges' weights and the number of a part
-_BOTH_HALVES = Monoid(lambda a, b: (a[0] + b[0], a[1] + b[1]))
 
 
 class Partition:
@@ -159,7 +155,7 @@ def partition(
         parts = p.zeros(level.size, np.int32)
     else:
         parts = _balanced(level, _goal(p, g, loads, k, imbalance), salts)
-        parts = without_empty_parts(level, parts, k)
+        fill_empty_parts(level, parts, k)
     return Partition(VertexResult(g, p.vector(parts), "parts"), k, _cut(matrix, parts))
 
 
@@ -192,29 +188,28 @@ def _goal(p: Primitives, g: GraphInput, loads: Units, k: int, imbalance: float) 
     return _Goal(k, imbalance, total, limit)
 
 
-def _heaviest(p: Primitives, loads: Any) -> int:
+def _heaviest(p: Primitives, loads: Array) -> int:
     return int(p.reduce(max, loads.size, lambda k, x: x[k], loads))
 
 
-def _balanced(level: Level, goal: _Goal, salts: Salts) -> Any:
-    limits, effort = np.full(goal.k, goal.limit), _FINE._replace(light=goal.giants_above(level))
-    parts, excess, _ = refined(level, _projected(level, goal, salts), limits, effort, salts)
-    if excess.any():
+def _balanced(level: Level, goal: _Goal, salts: Salts) -> Array:
+    limits, effort = np.full(goal.k, goal.limit), Effort(_FINE_DARING, goal.giants_above(level))
+    parts, is_balanced = refined(level, _projected(level, goal, salts), limits, effort, salts)
+    if not is_balanced:
         # While one part is too heavy, the lightest has room for this much.
         light = goal.limit - -(-goal.total // goal.k) + 1
-        parts = repacked(level, parts, limits, light)
-        if parts is None:
+        if not repack(level, parts, limits, light):
             raise ValueError(
                 f"found no way to pack these vertex weights into {goal.k} parts within "
                 f"imbalance={goal.imbalance}: raise imbalance= or lower k"
             )
-        parts, excess, _ = refined(level, parts, limits, effort._replace(strict=True), salts)
-        assert not excess.any()
+        parts, is_balanced = refined(level, parts, limits, effort._replace(strict=True), salts)
+        assert is_balanced
     return parts
 
 
-def _projected(level: Level, goal: _Goal, salts: Salts) -> Any:
-    """The k parts of `level`, refined on every coarser one."""
+def _projected(level: Level, goal: _Goal, salts: Salts) -> Array:
+    """The k parts of `level`, refined on the coarser ones."""
     p = Primitives.unchecked(level.matrix)
     budget = max(_LEAST_BUDGET, level.matrix.nnz // _BUDGET_SHARE)
     finer, level = _coarsest(level, goal, salts)
@@ -222,51 +217,49 @@ def _projected(level: Level, goal: _Goal, salts: Salts) -> Any:
     while True:
         # With less to spare, a block might have no room for any vertex.
         spare = max(0, min(_heaviest(p, level.loads), goal.heaviest_pair(level)) - 1)
-        effort = _COARSE._replace(light=goal.giants_above(level))
+        effort = Effort(_COARSE_DARING, goal.giants_above(level))
         while True:
             splits = shares.size < goal.k and (
                 not finer or level.size >= _BLOCK_VERTICES * shares.size or shares.size == 1
             )
             if shares.size > 1 and (finer or splits):
                 limits = goal.loose_limits(shares, spare)
-                blocks = refined(level, blocks, limits, effort, salts).parts
+                blocks, _ = refined(level, blocks, limits, effort, salts)
             if not splits:
                 break
             blocks, shares = split(level, blocks, shares, (goal.imbalance, spare), budget, salts)
-            blocks = _with_giants_apart(level, blocks, shares, goal)
+            # A block that its giants alone overfill would shed all its other vertices, in vain.
+            repack(level, blocks, goal.loose_limits(shares, 0), effort.light)
         if not finer:
             return blocks
-        del level  # before a finer one is made again
         level, pairs = finer.pop()
         blocks = p.map(level.size, at_place, blocks, pairs)
 
 
-def _coarsest(level: Level, goal: _Goal, salts: Salts) -> tuple[Hierarchy, Level]:
-    """With the finer ones before it."""
-    finer = Hierarchy()
+def _coarsest(level: Level, goal: _Goal, salts: Salts) -> tuple[list[tuple[Level, Array]], Level]:
+    """With the finer ones that are kept, and where each one's vertices are in the next."""
+    p = Primitives.unchecked(level.matrix)
+    finer: list[tuple[Level, Array]] = []
     while level.size > 2 * _BLOCK_VERTICES:
         coarser, pairs = coarsened(level, goal.heaviest_pair(level), next(salts))
         if coarser.size > _STALLED * level.size:
             break
-        finer.push(level, pairs)
+        if finer and level.matrix.nnz > _KEPT_SHARE * finer[-1][0].matrix.nnz:
+            level, places = finer.pop()
+            pairs = p.map(level.size, at_place, pairs, places)
+        finer.append((level, pairs))
         level = coarser
     return finer, level
 
 
-def _with_giants_apart(level: Level, blocks: Any, shares: np.ndarray, goal: _Goal) -> Any:
-    """A block that its giants alone overfill would shed all its other vertices, in vain."""
-    packed = repacked(level, blocks, goal.loose_limits(shares, 0), goal.giants_above(level))
-    return blocks if packed is None else packed
-
-
-def _cut(matrix: Matrix, parts: Any) -> int | float:
+def _cut(matrix: Matrix, parts: Array) -> int | float:
     p = Primitives.unchecked(matrix)
-    edges = p.edge_at(matrix), parts
+    terms = matrix.nnz, _weight_if_cut, p.edge_at(matrix), parts
+    rounded = float(p.reduce(np.add, *terms, np.float64) or 0)
     if matrix.dtype.kind == "f":
-        return float(p.reduce(np.add, matrix.nnz, _weight_if_cut, *edges, np.float64) or 0)
-    high, low = p.reduce(_BOTH_HALVES, matrix.nnz, _halves_if_cut, *edges) or (0, 0)
-    cut = (int(high) << 32) + int(low)
-    if cut >= np.iinfo(np.int64).max:  # where a sum of parallel edges stops
+        return rounded
+    cut = int(p.reduce(np.add, *terms, np.uint64) or 0)  # which may wrap around
+    if rounded > 1.5 * 2**63 or cut >= 2**63 - 1:  # where a sum of parallel edges stops
         raise OverflowError("the cut does not fit in 64 bits: use float weights")
     return cut
 
@@ -275,8 +268,3 @@ def _weight_if_cut(k: Any, edge_at: Closure, parts: Any, dtype: type) -> Any:
     """Each edge once: from its lower part."""
     edge = edge_at(k)
     return edge.weight.astype(dtype) if parts[edge.source] < parts[edge.target] else None
-
-
-def _halves_if_cut(k: Any, edge_at: Closure, parts: Any) -> Any:
-    weight = _weight_if_cut(k, edge_at, parts, np.uint64)
-    return None if weight is None else (weight >> 32, weight & 0xFFFFFFFF)

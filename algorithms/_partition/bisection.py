@@ -7,29 +7,29 @@ smooths them along the edges, puts the lower vertices on one side, and refines t
 
 from __future__ import annotations
 
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from gblas.algorithms._partition.coarsening import Arcs, Level, at_place, totals
-from gblas.algorithms._partition.moves import Zone
-from gblas.algorithms._partition.refinement import Effort, Salts, search
-from gblas.primitives import Primitives, hashed
+from gblas.algorithms._partition.coarsening import Arcs, Level, at_place, cleared, totals
+from gblas.algorithms._partition.moves import Mover, Salts, Zone
+from gblas.primitives import Array, Primitives, hashed
 
 _MOST_TRIES = 32  # with 8, bisections of meshes and roads are a seventh longer
 _SMOOTHINGS = 16
 _OWN_HEIGHT = 0.25  # the share that a smoothing keeps, without which a bipartite graph oscillates
-_EFFORT = Effort(daring=0.75, steps=24, insists=False)
+_DARINGS = 0.75, 0.75, 0.75, 0.25  # one for each cycle: the new blocks are refined at length later
 
 
 def split(
     level: Level,
-    blocks: Any,
+    blocks: Array,
     shares: np.ndarray,
     leeway: tuple[float, int],
     budget: int,
     salts: Salts,
-) -> tuple[Any, np.ndarray]:
+) -> tuple[Array, np.ndarray]:
     """New blocks and their `shares`: how many parts each must become.
 
     A half may exceed its due by the greater of `leeway`, a share and a load. The tries have at
@@ -55,11 +55,16 @@ def split(
     sides = p.empty(arcs.size, np.int32)
     p.scatter(sides, arcs.size, _side, order, before, groups, middles)
 
-    zone = Zone(loads, groups, arcs.size, 2)
-    sides, excess, cuts = search(p, arcs, zone, sides, limits.astype(np.int64), _EFFORT, salts)
+    mover = Mover(p, Zone(arcs, loads, arcs.size), sides, limits.astype(np.int64), salts)
+    for daring in _DARINGS:
+        mover.improve(daring)
+        mover.improve(daring)
+        if mover.measure()[0].any():
+            mover.relieve()
+    excess, cuts = mover.measure()
     best = np.lexsort([cuts.reshape(tries, count), excess.reshape(tries, count)], axis=0)[0]
     firsts = np.concatenate([[0], np.minimum(shares, 2).cumsum()])
-    blocks = p.map(size, _new_block, blocks, sides, *map(p.array, (best * size, firsts)))
+    blocks = p.map(size, _new_block, blocks, mover.parts, *map(p.array, (best * size, firsts)))
     return blocks, halves[halves > 0]
 
 
@@ -76,13 +81,13 @@ def _copied_vertex(k: Any, loads: Any, blocks: Any, size: Any, count: Any) -> An
     return loads[k % size], (k // size * count + blocks[k % size]).astype(np.int32)
 
 
-def _smooth_heights(p: Primitives, arcs: Arcs, salt: np.uint64) -> Any:
+def _smooth_heights(p: Primitives, arcs: Arcs, salt: np.uint64) -> Array:
     """Within ±2³⁰, as integers, whose sums are the same in any order."""
     strengths = totals(p, arcs.size, arcs.rows, arcs.weights)
     heights = p.map(arcs.size, lambda v, salt: hashed(v, salt).astype(np.int64) >> 33, salt)
-    for _ in range(_SMOOTHINGS):
-        old, heights = heights, p.zeros(arcs.size, np.int64)
-        p.scatter(heights, arcs.nnz, _pulled_height, arcs, strengths, old, add=np.add)
+    for smoother in islice(cleared(p, arcs.size), _SMOOTHINGS):
+        p.scatter(smoother, arcs.nnz, _pulled_height, arcs, strengths, heights, add=np.add)
+        heights = smoother
     return heights
 
 
@@ -97,10 +102,12 @@ def _height_in_group(v: Any, groups: Any, heights: Any) -> Any:
 
 
 def _side(k: Any, order: Any, before: Any, groups: Any, middles: Any) -> Any:
-    return order[k], before[k] + before[k + 1] > 2 * middles[groups[order[k]]]
+    """Group g has the parts 2g and 2g + 1."""
+    group = groups[order[k]]
+    return order[k], 2 * group + (before[k] + before[k + 1] > 2 * middles[group])
 
 
 def _new_block(v: Any, blocks: Any, sides: Any, best: Any, firsts: Any) -> Any:
     block = blocks[v]
-    half = firsts[block] + sides[best[block] + v]
+    half = firsts[block] + sides[best[block] + v] % 2
     return np.minimum(half, firsts[block + 1] - 1).astype(np.int32)

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import gblas as gb
 from gblas import algorithms as alg
 from gblas.algorithms import _partition
-from gblas.algorithms._partition import bisection, coarsening, refinement
+from gblas.algorithms._partition import bisection, refinement
 from gblas.primitives import Primitives
 from tests.algorithms.samples import by_label, edgeless, twins, untidy
 from tests.data import data_path
@@ -168,9 +168,8 @@ def test_levels_keep_shrinking(cpu, monkeypatch, shape):
     assert sum(sizes) < 4 * size
 
 
-def test_levels_that_hardly_shrink_are_made_again(cpu, monkeypatch):
+def test_levels_that_hardly_shrink_are_not_kept(cpu, monkeypatch):
     matrix, made, held, contract = gb.generators.kronecker(10), [], [], Primitives.contract
-    expected = alg.partition(matrix, 4).parts.to_numpy()
 
     def watched(self, *args, **options):
         held.append(sum(each().size for each in made if each() is not None))
@@ -178,9 +177,8 @@ def test_levels_that_hardly_shrink_are_made_again(cpu, monkeypatch):
         made.append(weakref.ref(self.csr(coarser).columns))
         return coarser
 
-    monkeypatch.setattr(coarsening, "_ALWAYS_KEPT", 0)
     monkeypatch.setattr(Primitives, "contract", watched)
-    assert np.array_equal(alg.partition(matrix, 4).parts.to_numpy(), expected)
+    checked(matrix.to_scipy(), 4)
     assert max(held) < 1.3 * matrix.nnz
 
 

@@ -4,8 +4,8 @@ The smallest graph is cut in two. On the way back, all blocks are cut in two aga
 have grown large enough, until there are k. So every split is of small blocks, whatever k is.
 
 Coarsening matches heavy edges between light vertices, down to about 100 vertices. Isolated vertices
-pair with each other, and so do the leaves of a hub where few others match. A block is split at
-about 50 vertices, and keeps the best of up to 32 tries. The host sees only each part's total, and
+pair with each other, and so do the leaves of a hub where few others match. A block is split at 50
+vertices or more, and keeps the best of up to 32 tries. The host sees only each part's total, and
 the weights of vertices so heavy that they must be packed one by one.
 """
 
@@ -232,8 +232,8 @@ def _projected(level: Level, goal: _Goal, salts: Salts) -> Array:
             repack(level, blocks, goal.loose_limits(shares, 0), effort.light)
         if not finer:
             return blocks
-        level, pairs = finer.pop()
-        blocks = p.map(level.size, at_place, blocks, pairs)
+        level, places = finer.pop()
+        blocks = p.map(level.size, at_place, blocks, places)
 
 
 def _coarsest(level: Level, goal: _Goal, salts: Salts) -> tuple[list[tuple[Level, Array]], Level]:

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from gblas import kron
 from gblas.algorithms._partition.coarsening import Arcs, Level, at_place, cleared, totals
 from gblas.algorithms._partition.moves import Mover, Salts, Zone
 from gblas.primitives import Array, Primitives, hashed
@@ -37,10 +38,10 @@ def split(
     """
     p, size, count = Primitives.unchecked(level.matrix), level.size, shares.size
     block = p.vector(blocks)
-    inner = Arcs.of(level.matrix.select(lambda _, i, j: block[i] == block[j]))
+    inner = level.matrix.select(lambda _, i, j: block[i] == block[j])
     tries = min(_MOST_TRIES, max(1, budget // (inner.nnz + size)))
-    offsets = p.map(tries * size + 1, _copied_offset, inner, size, inner.nnz)
-    arcs = Arcs(offsets, *p.map(tries * inner.nnz, _copied_arc, inner, size, inner.nnz))
+    identity = p.from_csr((tries, tries), p.arange(tries + 1), p.arange(tries), np.int64(1))
+    arcs = Arcs.of(kron(identity, inner))
     loads, groups = p.map(arcs.size, _copied_vertex, level.loads, blocks, size, count)
 
     halves = np.stack([shares - shares // 2, shares // 2], axis=1)
@@ -66,15 +67,6 @@ def split(
     firsts = np.concatenate([[0], np.minimum(shares, 2).cumsum()])
     blocks = p.map(size, _new_block, blocks, mover.parts, *map(p.array, (best * size, firsts)))
     return blocks, halves[halves > 0]
-
-
-def _copied_offset(k: Any, arcs: Arcs, size: Any, nnz: Any) -> Any:
-    return (k // size * nnz + arcs.offsets[k % size]).astype(arcs.offsets.dtype)
-
-
-def _copied_arc(k: Any, arcs: Arcs, size: Any, nnz: Any) -> Any:
-    first, arc = (k // nnz * size).astype(np.int32), k % nnz
-    return first + arcs.rows[arc], first + arcs.columns[arc], arcs.weights[arc]
 
 
 def _copied_vertex(k: Any, loads: Any, blocks: Any, size: Any, count: Any) -> Any:

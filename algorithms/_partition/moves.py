@@ -12,7 +12,7 @@ from gblas.primitives import Array, Edge, Primitives, hashed
 
 Salts = Iterator[np.uint64]
 
-AMPLE = np.int64(2**62)  # more than any load
+_AMPLE = np.int64(2**62)  # more than any load
 _NEVER = np.int64(2**63 - 1)  # the key of a vertex that is in no queue
 _HOME = np.int64(2**63 - 1)  # less its ties, the score of a vertex's own part: above any other
 _RANKS, _TIE_BITS = 1 << 23, 8  # both fit in the lower half of a key
@@ -70,13 +70,13 @@ class Mover:
         count = self._limits.size
         return step, self._p.top_keys(self._links, _tie, _bid, step, k=2, key_count=count)
 
-    def improve(self, daring: float, light: int = int(AMPLE)) -> None:
+    def improve(self, daring: float, light: int = int(_AMPLE)) -> None:
         """Label propagation, which ignores balance.
 
         A vertex is eager if it loses less than `daring` of its ties, is `light`, and did not move
         last time. It moves if that does no harm once its neighbours with more to gain have moved.
         """
-        p, arcs, (step, bids) = self._p, self._zone.arcs, self._bidding(AMPLE)
+        p, arcs, (step, bids) = self._p, self._zone.arcs, self._bidding(_AMPLE)
         operands = step, bids, self._locked, daring, light
         wishes, hopes, gains = p.map(arcs.size, _wish_and_zero, *operands)
         p.scatter(gains, arcs.nnz, _gain_in_turn, arcs, self.parts, wishes, hopes, add=np.add)

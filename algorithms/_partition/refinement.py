@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gblas.algorithms._partition.coarsening import Arcs, Level, at_place, totals
-from gblas.algorithms._partition.moves import AMPLE, Mover, Salts, Zone
+from gblas.algorithms._partition.moves import Mover, Salts, Zone
 from gblas.primitives import Array, Primitives
 
 _PATIENCE = 10  # steps without better balance or a notably smaller cut
@@ -49,7 +49,7 @@ def refined(
 
 def _search(mover: Mover, effort: Effort) -> tuple[Array, bool]:
     """The best parts that the steps pass through, and whether they are balanced."""
-    best, least, idle, reliefs = mover.parts, (AMPLE, AMPLE), 0, 0
+    best, least, idle, reliefs = mover.parts, (np.inf, np.inf), 0, 0
     for steps in count():
         (excess,), (cut,) = mover.measure()
         idle = 0 if (excess, cut) < (least[0], _NOTABLE * least[1]) else idle + 1
@@ -89,7 +89,7 @@ def _zone_of_band(
     p.scatter(places, free, lambda k, vertices: (vertices[k], k), band)
     kept = p.compact(arcs.nnz, lambda k, of, at, n: at[of[k]] < n, arcs.rows, places, free)
     rows, columns, weights = p.map(kept.size, _placed_arc, kept, arcs, places)
-    offsets = p.map(size + 1, _first_arc, rows, kept.size, arcs.offsets.dtype)
+    offsets = p.map(size + 1, lambda v, rows, nnz: rows.search(v, 0, nnz), rows, kept.size)
     zone = Zone(Arcs(offsets, rows, columns, weights), totals(p, size, places, loads), free)
     return zone, p.map(size, _part_at_place, band, parts, free), places
 
@@ -97,10 +97,6 @@ def _zone_of_band(
 def _placed_arc(k: Any, kept: Any, arcs: Arcs, places: Any) -> Any:
     arc = kept[k]
     return places[arcs.rows[arc]], places[arcs.columns[arc]], arcs.weights[arc]
-
-
-def _first_arc(row: Any, rows: Any, count: Any, dtype: np.dtype) -> Any:
-    return rows.search(row, 0, count).astype(dtype)
 
 
 def _part_at_place(k: Any, band: Any, parts: Any, free: Any) -> Any:

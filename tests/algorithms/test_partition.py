@@ -182,6 +182,19 @@ def test_levels_that_hardly_shrink_are_not_kept(cpu, monkeypatch):
     assert max(held) < 1.3 * matrix.nnz
 
 
+def test_a_road_graph_takes_few_steps(cpu, monkeypatch):
+    """Each step costs a GPU several launches, whatever its size."""
+    steps, top_keys = itertools.count(), Primitives.top_keys
+
+    def counted(*args, **options):
+        next(steps)
+        return top_keys(*args, **options)
+
+    monkeypatch.setattr(Primitives, "top_keys", counted)
+    checked(gb.generators.road(16).to_scipy(), 64)
+    assert 0 < next(steps) < 380
+
+
 def test_the_graph_stays_on_its_device(cpu, monkeypatch):
     matrix, sizes = gb.Matrix(grid(100, 100)), []
     backend = matrix._view.backend
@@ -265,6 +278,7 @@ def test_trivial_partitions(cpu, tune):
         ({"weight": lambda e: e.weight * np.nan}, ValueError, "NaN"),
         ({"weight": lambda e: e.weight * 1e308}, OverflowError, "more than a float holds"),
         ({"k": 3, "weight": lambda e: 2**62}, OverflowError, "64 bits"),
+        ({"k": 3, "weight": lambda e: np.uint64(2**63 + 1)}, OverflowError, "64 bits"),
         ({"vertex_weight": [1, 1]}, ValueError, "2 values for 3 vertices"),
         ({"vertex_weight": [1, -1, 1]}, ValueError, "vertex 'b' is missing, negative"),
         ({"vertex_weight": [1, 1, np.nan]}, ValueError, "vertex 'c'"),

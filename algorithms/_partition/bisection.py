@@ -17,7 +17,7 @@ from gblas.algorithms._partition.coarsening import Arcs, Level, at_place, cleare
 from gblas.algorithms._partition.moves import Mover, Salts, Zone
 from gblas.primitives import Array, Primitives, hashed
 
-_MOST_TRIES = 32  # with 8, bisections of meshes and roads are a seventh longer
+_MOST_TRIES = 32  # with 8, cuts of meshes and roads are about 3% longer
 _SMOOTHINGS = 16
 _OWN_HEIGHT = 0.25  # the share that a smoothing keeps, without which a bipartite graph oscillates
 _DARINGS = 0.75, 0.75, 0.75, 0.25  # one for each cycle: the new blocks are refined at length later

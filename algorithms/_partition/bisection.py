@@ -7,29 +7,30 @@ smooths them along the edges, puts the lower vertices on one side, and refines t
 
 from __future__ import annotations
 
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from gblas.algorithms._partition.coarsening import Arcs, Level, at_place, totals
-from gblas.algorithms._partition.moves import Zone
-from gblas.algorithms._partition.refinement import Effort, Salts, search
-from gblas.primitives import Primitives, hashed
+from gblas import kron
+from gblas.algorithms._partition.coarsening import Arcs, Level, at_place, cleared, totals
+from gblas.algorithms._partition.moves import Mover, Salts, Zone
+from gblas.primitives import Array, Primitives, hashed
 
-_MOST_TRIES = 32  # with 8, bisections of meshes and roads are a seventh longer
+_MOST_TRIES = 32  # with 8, cuts of meshes and roads are about 3% longer
 _SMOOTHINGS = 16
 _OWN_HEIGHT = 0.25  # the share that a smoothing keeps, without which a bipartite graph oscillates
-_EFFORT = Effort(daring=0.75, steps=24, insists=False)
+_DARINGS = 0.75, 0.75, 0.75, 0.25  # one for each cycle: the new blocks are refined at length later
 
 
 def split(
     level: Level,
-    blocks: Any,
+    blocks: Array,
     shares: np.ndarray,
     leeway: tuple[float, int],
     budget: int,
     salts: Salts,
-) -> tuple[Any, np.ndarray]:
+) -> tuple[Array, np.ndarray]:
     """New blocks and their `shares`: how many parts each must become.
 
     A half may exceed its due by the greater of `leeway`, a share and a load. The tries have at
@@ -37,10 +38,10 @@ def split(
     """
     p, size, count = Primitives.unchecked(level.matrix), level.size, shares.size
     block = p.vector(blocks)
-    inner = Arcs.of(level.matrix.select(lambda _, i, j: block[i] == block[j]))
+    inner = level.matrix.select(lambda _, i, j: block[i] == block[j])
     tries = min(_MOST_TRIES, max(1, budget // (inner.nnz + size)))
-    offsets = p.map(tries * size + 1, _copied_offset, inner, size, inner.nnz)
-    arcs = Arcs(offsets, *p.map(tries * inner.nnz, _copied_arc, inner, size, inner.nnz))
+    identity = p.from_csr((tries, tries), p.arange(tries + 1), p.arange(tries), np.int64(1))
+    arcs = Arcs.of(kron(identity, inner))
     loads, groups = p.map(arcs.size, _copied_vertex, level.loads, blocks, size, count)
 
     halves = np.stack([shares - shares // 2, shares // 2], axis=1)
@@ -55,34 +56,30 @@ def split(
     sides = p.empty(arcs.size, np.int32)
     p.scatter(sides, arcs.size, _side, order, before, groups, middles)
 
-    zone = Zone(loads, groups, arcs.size, 2)
-    sides, excess, cuts = search(p, arcs, zone, sides, limits.astype(np.int64), _EFFORT, salts)
+    mover = Mover(p, Zone(arcs, loads, arcs.size), sides, limits.astype(np.int64), salts)
+    for daring in _DARINGS:
+        mover.improve(daring)
+        mover.improve(daring)
+        if mover.measure()[0].any():
+            mover.relieve()
+    excess, cuts = mover.measure()
     best = np.lexsort([cuts.reshape(tries, count), excess.reshape(tries, count)], axis=0)[0]
     firsts = np.concatenate([[0], np.minimum(shares, 2).cumsum()])
-    blocks = p.map(size, _new_block, blocks, sides, *map(p.array, (best * size, firsts)))
+    blocks = p.map(size, _new_block, blocks, mover.parts, *map(p.array, (best * size, firsts)))
     return blocks, halves[halves > 0]
-
-
-def _copied_offset(k: Any, arcs: Arcs, size: Any, nnz: Any) -> Any:
-    return (k // size * nnz + arcs.offsets[k % size]).astype(arcs.offsets.dtype)
-
-
-def _copied_arc(k: Any, arcs: Arcs, size: Any, nnz: Any) -> Any:
-    first, arc = (k // nnz * size).astype(np.int32), k % nnz
-    return first + arcs.rows[arc], first + arcs.columns[arc], arcs.weights[arc]
 
 
 def _copied_vertex(k: Any, loads: Any, blocks: Any, size: Any, count: Any) -> Any:
     return loads[k % size], (k // size * count + blocks[k % size]).astype(np.int32)
 
 
-def _smooth_heights(p: Primitives, arcs: Arcs, salt: np.uint64) -> Any:
+def _smooth_heights(p: Primitives, arcs: Arcs, salt: np.uint64) -> Array:
     """Within ±2³⁰, as integers, whose sums are the same in any order."""
     strengths = totals(p, arcs.size, arcs.rows, arcs.weights)
     heights = p.map(arcs.size, lambda v, salt: hashed(v, salt).astype(np.int64) >> 33, salt)
-    for _ in range(_SMOOTHINGS):
-        old, heights = heights, p.zeros(arcs.size, np.int64)
-        p.scatter(heights, arcs.nnz, _pulled_height, arcs, strengths, old, add=np.add)
+    for smoother in islice(cleared(p, arcs.size), _SMOOTHINGS):
+        p.scatter(smoother, arcs.nnz, _pulled_height, arcs, strengths, heights, add=np.add)
+        heights = smoother
     return heights
 
 
@@ -97,10 +94,12 @@ def _height_in_group(v: Any, groups: Any, heights: Any) -> Any:
 
 
 def _side(k: Any, order: Any, before: Any, groups: Any, middles: Any) -> Any:
-    return order[k], before[k] + before[k + 1] > 2 * middles[groups[order[k]]]
+    """Group g has the parts 2g and 2g + 1."""
+    group = groups[order[k]]
+    return order[k], 2 * group + (before[k] + before[k + 1] > 2 * middles[group])
 
 
 def _new_block(v: Any, blocks: Any, sides: Any, best: Any, firsts: Any) -> Any:
     block = blocks[v]
-    half = firsts[block] + sides[best[block] + v]
+    half = firsts[block] + sides[best[block] + v] % 2
     return np.minimum(half, firsts[block + 1] - 1).astype(np.int32)

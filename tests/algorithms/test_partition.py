@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import gblas as gb
 from gblas import algorithms as alg
 from gblas.algorithms import _partition
-from gblas.algorithms._partition import bisection, coarsening, refinement
+from gblas.algorithms._partition import bisection, refinement
 from gblas.primitives import Primitives
 from tests.algorithms.samples import by_label, edgeless, twins, untidy
 from tests.data import data_path
@@ -168,9 +168,8 @@ def test_levels_keep_shrinking(cpu, monkeypatch, shape):
     assert sum(sizes) < 4 * size
 
 
-def test_levels_that_hardly_shrink_are_made_again(cpu, monkeypatch):
+def test_levels_that_hardly_shrink_are_not_kept(cpu, monkeypatch):
     matrix, made, held, contract = gb.generators.kronecker(10), [], [], Primitives.contract
-    expected = alg.partition(matrix, 4).parts.to_numpy()
 
     def watched(self, *args, **options):
         held.append(sum(each().size for each in made if each() is not None))
@@ -178,10 +177,22 @@ def test_levels_that_hardly_shrink_are_made_again(cpu, monkeypatch):
         made.append(weakref.ref(self.csr(coarser).columns))
         return coarser
 
-    monkeypatch.setattr(coarsening, "_ALWAYS_KEPT", 0)
     monkeypatch.setattr(Primitives, "contract", watched)
-    assert np.array_equal(alg.partition(matrix, 4).parts.to_numpy(), expected)
+    checked(matrix.to_scipy(), 4)
     assert max(held) < 1.3 * matrix.nnz
+
+
+def test_a_road_graph_takes_few_steps(cpu, monkeypatch):
+    """Each step costs a GPU several launches, whatever its size."""
+    steps, top_keys = itertools.count(), Primitives.top_keys
+
+    def counted(*args, **options):
+        next(steps)
+        return top_keys(*args, **options)
+
+    monkeypatch.setattr(Primitives, "top_keys", counted)
+    checked(gb.generators.road(16).to_scipy(), 64)
+    assert 0 < next(steps) < 380
 
 
 def test_the_graph_stays_on_its_device(cpu, monkeypatch):
@@ -267,6 +278,7 @@ def test_trivial_partitions(cpu, tune):
         ({"weight": lambda e: e.weight * np.nan}, ValueError, "NaN"),
         ({"weight": lambda e: e.weight * 1e308}, OverflowError, "more than a float holds"),
         ({"k": 3, "weight": lambda e: 2**62}, OverflowError, "64 bits"),
+        ({"k": 3, "weight": lambda e: np.uint64(2**63 + 1)}, OverflowError, "64 bits"),
         ({"vertex_weight": [1, 1]}, ValueError, "2 values for 3 vertices"),
         ({"vertex_weight": [1, -1, 1]}, ValueError, "vertex 'b' is missing, negative"),
         ({"vertex_weight": [1, 1, np.nan]}, ValueError, "vertex 'c'"),

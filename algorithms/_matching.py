@@ -8,7 +8,6 @@ sweep in dependency order. Either way the answer is that of the serial greedy al
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +17,6 @@ from gblas.authoring import GraphInput, GraphLike, VertexResult, Weight
 from gblas.primitives import Edge, Primitives, hashed
 from gblas.semirings import Monoid
 
-UNMATCHED = np.int32(-1)
 SALT = np.uint64(0xD1B54A32D192ED03)  # odd, so that its multiples are distinct salts
 _LOWEST = np.int64(-(2**63))
 # Hashed edges halve in each round or better. Past either limit, the sweep and its sorts cost less.
@@ -72,13 +70,8 @@ def maximal_matching(graph: GraphLike, *, weight: Weight = None) -> VertexResult
     least, greatest = g.weight_range(matrix)
     p, size = Primitives.unchecked(matrix), g.size
     edges = _edges_of(p, matrix, weighted=least < greatest)
-    mates = p.full(size, UNMATCHED)
-    visits_left = _MOST_VISITS_PER_EDGE * edges.first.size
-    for round_, left in enumerate(match_in_rounds(p, edges, mates), 1):
-        visits_left -= left.first.size
-        if visits_left < 0 or round_ == _MOST_ROUNDS:
-            _match_by_sweep(p, left, mates)
-            break
+    mates = p.full(size, np.int32(-1))
+    _match_in_rounds(p, edges, mates)
     matched = p.map_some(size, lambda v, mates: mates[v] if mates[v] >= 0 else None, mates)
     return VertexResult(g, p.vector(*matched), "mates", of_vertices=True)
 
@@ -87,22 +80,22 @@ def _edges_of(p: Primitives, matrix: Matrix, *, weighted: bool) -> Candidates:
     _, columns, values = p.csr(matrix)
     rows = p.map(matrix.nnz, lambda k, edge_at: edge_at(k).source, p.edge_at(matrix))
     upper = p.compact(matrix.nnz, lambda k, i, j: i[k] < j[k], rows, columns)
-    ends = p.map(upper.size, ends_and_tie, upper, rows, columns, SALT)
+    ends = p.map(upper.size, _ends_and_tie, upper, rows, columns)
     weights = p.sort_keys(p.take(values, upper)) if weighted else np.int64(0)
     return Candidates._make((*ends, weights))
 
 
-def ends_and_tie(k: Any, positions: Any, rows: Any, columns: Any, salt: Any) -> Any:
+def _ends_and_tie(k: Any, positions: Any, rows: Any, columns: Any) -> Any:
     first, second = rows[positions[k]], columns[positions[k]]
-    return first, second, hashed(first.astype(np.int64) << 32 | second, salt).astype(np.int64)
+    return first, second, hashed(first.astype(np.int64) << 32 | second, SALT).astype(np.int64)
 
 
-def match_in_rounds(p: Primitives, edges: Candidates, mates: Any) -> Iterator[Candidates]:
-    """Write pairs to `mates`. After each round, yields the edges that are left, if any."""
-    weighted = edges.weight.ndim > 0
+def _match_in_rounds(p: Primitives, edges: Candidates, mates: Any) -> None:
+    weighted, visits_left = edges.weight.ndim > 0, _MOST_VISITS_PER_EDGE * edges.first.size
     ties = p.full(mates.size, _LOWEST)
     weights = p.full(mates.size, _LOWEST) if weighted else edges.weight
-    while halves := 2 * edges.first.size:
+    for _ in range(_MOST_ROUNDS):
+        halves = 2 * edges.first.size
         if weighted:
             p.scatter(weights, halves, _offer_weight, edges, add=max)
         p.scatter(ties, halves, _offer_tie, edges, weights, add=max)
@@ -111,9 +104,11 @@ def match_in_rounds(p: Primitives, edges: Candidates, mates: Any) -> Iterator[Ca
         if not left.size:
             return
         edges = p.take(edges, left)
-        yield edges
+        if (visits_left := visits_left - left.size) < 0:
+            break
         for offers in (ties, weights) if weighted else (ties,):
             p.scatter(offers, 2 * left.size, _withdraw, edges, add=min)
+    _match_by_sweep(p, edges, mates)
 
 
 def _offer_weight(half: Any, edges: Candidates) -> Any:

@@ -18,7 +18,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gblas import Matrix
-from gblas.algorithms._flow.capacities import sum_of_parallel
 from gblas.algorithms._matching import SALT
 from gblas.algorithms._partition.bisection import split
 from gblas.algorithms._partition.coarsening import Level, at_place, coarsened
@@ -26,7 +25,7 @@ from gblas.algorithms._partition.moves import Salts
 from gblas.algorithms._partition.refinement import Effort, fill_empty_parts, refined, repack
 from gblas.algorithms._partition.weights import Units, in_units, load_limit, vertex_loads
 from gblas.algorithms._seeds import chosen_seed
-from gblas.authoring import GraphInput, GraphLike, VertexResult, Weight
+from gblas.authoring import GraphInput, GraphLike, VertexResult, Weight, sum_of_parallel
 from gblas.primitives import Array, Closure, Primitives
 
 _BLOCK_VERTICES = 50  # a block is split once it has about this many

@@ -12,7 +12,6 @@ MODULES = ["", ".algorithms", ".authoring", ".csgraph", ".generators", ".primiti
 MODULES += [".programs", ".programs.examples", ".semirings"]
 # Users get these from calls, and never name them.
 RESULTS = {
-    "algorithms._all_pairs.apsp": ["AllPairs"],
     "algorithms._best_paths": ["BestPaths"],
     "algorithms._bfs": ["BreadthFirstPaths"],
     "algorithms._communities": ["Communities"],

@@ -23,9 +23,9 @@ from gblas.algorithms._partition.bisection import split
 from gblas.algorithms._partition.coarsening import Level, at_place, coarsened
 from gblas.algorithms._partition.moves import Salts
 from gblas.algorithms._partition.refinement import Effort, fill_empty_parts, refined, repack
-from gblas.algorithms._partition.weights import Units, in_units, load_limit, vertex_loads
+from gblas.algorithms._partition.weights import Units, load_limit, vertex_loads
 from gblas.algorithms._seeds import chosen_seed
-from gblas.authoring import GraphInput, GraphLike, VertexResult, Weight, sum_of_parallel
+from gblas.authoring import GraphInput, GraphLike, VertexResult, Weight, sum_of_parallel, summable
 from gblas.primitives import Array, Closure, Primitives
 
 _BLOCK_VERTICES = 50  # a block is split once it has about this many
@@ -147,8 +147,8 @@ def partition(
     matrix = matrix.select(lambda _, i, j: i != j)
     p = Primitives.unchecked(matrix)
     loads = vertex_loads(p, g, vertex_weight)
-    weights = in_units(p, p.csr(matrix).values, matrix.nnz, _WEIGHT_BITS - k.bit_length())
-    level = Level(p.with_values(matrix, weights.values), loads.values)
+    weights, _ = summable(p, p.csr(matrix).values, matrix.nnz, _WEIGHT_BITS - k.bit_length())
+    level = Level(p.with_values(matrix, weights), loads.values)
 
     if k == 1:
         parts = p.zeros(level.size, np.int32)
@@ -177,18 +177,12 @@ def _checked_imbalance(imbalance: Any) -> float:
 def _goal(p: Primitives, g: GraphInput, loads: Units, k: int, imbalance: float) -> _Goal:
     total = int(p.reduce(np.add, g.size, lambda k, x: x[k], loads.values))
     limit = load_limit(loads, total, k, imbalance)
-    if _heaviest(p, loads.values) > limit:
-        over = p.compact(g.size, lambda v, x, most: x[v] > most, loads.values, limit)
-        vertex = g.label(p.to_numpy(over[:1])[0])
+    if (over := p.first(g.size, lambda v, x, most: x[v] > most, loads.values, limit)) is not None:
         raise ValueError(
-            f"vertex {vertex!r} alone weighs more than the "
+            f"vertex {g.label(over)!r} alone weighs more than the "
             f"{limit * (loads.worth or 1):.12g} that a part may hold: raise imbalance= or lower k"
         )
     return _Goal(k, imbalance, total, limit)
-
-
-def _heaviest(p: Primitives, loads: Array) -> int:
-    return int(p.reduce(max, loads.size, lambda k, x: x[k], loads))
 
 
 def _balanced(level: Level, goal: _Goal, salts: Salts) -> Array:
@@ -215,7 +209,7 @@ def _projected(level: Level, goal: _Goal, salts: Salts) -> Array:
     blocks, shares = p.zeros(level.size, np.int32), np.array([goal.k])
     while True:
         # With less to spare, a block might have no room for any vertex.
-        spare = max(0, min(_heaviest(p, level.loads), goal.heaviest_pair(level)) - 1)
+        spare = max(0, min(int(p.vector(level.loads).reduce(max)), goal.heaviest_pair(level)) - 1)
         effort = Effort(_COARSE_DARING, goal.giants_above(level))
         while True:
             splits = shares.size < goal.k and (

@@ -77,7 +77,7 @@ def coarsened(level: Level, heaviest: int, salt: np.uint64) -> tuple[Level, Arra
     p, size = Primitives.unchecked(level.matrix), level.size
     mates = _mates(p, Arcs.of(level.matrix), level.loads, heaviest, salt)
     before = p.scan(size, lambda v, mates: mates[v] < v, mates, dtype=np.int32)
-    count = int(p.to_numpy(before[size:])[0])
+    count = p.item(before, -1)
     pairs = p.map(size, _pair_number, mates, before)
     matrix = p.contract(level.matrix, pairs, count, np.add, loops=False)
     return Level(matrix, totals(p, count, pairs, level.loads)), pairs

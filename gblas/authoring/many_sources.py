@@ -2,44 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from gblas.all_pairs import methods
-from gblas.all_pairs.distances import Distances
 from gblas.authoring.inputs import GraphInput
-from gblas.authoring.one_search import checked_lengths
 from gblas.authoring.parts import ComponentGroup, parts_of
 from gblas.authoring.path_counts import PathCounts, count_paths
 from gblas.backends.layouts import Array, Bitmap
 from gblas.engine.edge_step import Edge
 from gblas.engine.progress import in_batches
 from gblas.graph.adapter import Weight
-from gblas.graph.labels import Vertex
 from gblas.ops.matrix import Matrix
 from gblas.ops.structure import dense
 from gblas.ops.summaries import all_whole, greatest_finite
 from gblas.ops.vector import Vector
 from gblas.paths import lanes
-from gblas.paths.lengths import Lengths, path_type
+from gblas.paths.lengths import Lengths
 from gblas.primitives import Primitives
 from gblas.primitives.dag import Dag
 from gblas.primitives.work_sharing import is_whole, sum_by_sources
 from gblas.semirings._tracer.dtypes import FLOAT32, FLOAT64, INT32
 from gblas.semirings._tracer.symbols import where
 from gblas.semirings._tracer.tracing import Closure
-from gblas.storage.sizes import byte_count, describe_bytes
 
 # Enough sources at a time that a round fills a GPU, and that neighbouring lanes share sectors.
 _MOST_SLOTS, _MOST_LANES = 1 << 28, 1024
 # Sums are in float64. Float32 weights were rounded by up to half an epsilon on each of two paths;
 # with float64 weights, the rounding of thousands of sums counts for more.
 _TIE_RTOL = {FLOAT32: float(np.finfo(FLOAT32).eps), FLOAT64: 1e-12}
-_BLOCK = "128MB"  # of a table that is read only at some cells
 
 
 def batches(like: Matrix | Vector, total: int, size: int, unit: str) -> Iterator[range]:
@@ -252,92 +246,3 @@ def _is_tight(edge: Edge, distances: Any, tie_rtol: Any) -> Any:
         tight |= leads_on & (before + edge.weight - after <= tie_rtol * after)
     reached = distances.present[edge.source_slot] & distances.present[edge.target_slot]
     return tight & reached & (edge.source != edge.target)
-
-
-class PathTable:
-    """The shortest paths from some vertices to some others; by default all. See `apsp`.
-
-    Nothing is computed until a method is called.
-    """
-
-    def __init__(
-        self,
-        graph: GraphInput,
-        sources: Vertex | Iterable[Vertex] | None = None,
-        targets: Vertex | Iterable[Vertex] | None = None,
-        weight: Weight = True,
-    ) -> None:
-        matrix = graph.matrix(weight)
-        ends = [_in_given_order(graph, vertices) for vertices in (sources, targets)]
-        lengths = checked_lengths(graph, matrix)
-        self._job = methods.Job(lengths, path_type(0, matrix.dtype).type(0), *ends)
-
-    @property
-    def lengths(self) -> Matrix:
-        """The matrix that is searched. Do not write to it."""
-        return self._job.lengths.matrix
-
-    @property
-    def dtype(self) -> np.dtype:
-        """The type of the distances."""
-        return self._job.zero.dtype
-
-    @property
-    def sources(self) -> np.ndarray:
-        """The position of each row's vertex."""
-        return self._job.sources.copy()
-
-    @property
-    def targets(self) -> np.ndarray:
-        """The position of each column's vertex."""
-        return self._job.targets.copy()
-
-    def distances(self, method: str | None = None) -> Matrix:
-        """A dense matrix, by the fastest method that fits in memory and cannot overflow."""
-        return Distances._of(methods.distances(self._job, method)._view)
-
-    def parents(self) -> Matrix:
-        """The position of the vertex before each target on its path."""
-        return Distances._of(methods.parents(self._job)._view)
-
-    def blocks(self, max_memory: int | str) -> Iterator[tuple[PathTable, Matrix]]:
-        """Tables of a few sources each, with their distances, which take at most `max_memory`."""
-        row_bytes = self._job.row_bytes
-        if (rows := byte_count(max_memory, "max_memory") // max(1, row_bytes)) < 1:
-            raise ValueError(
-                f"max_memory is less than one row, which takes {describe_bytes(row_bytes)}"
-            )
-        found = methods.blocks(self._job, rows)
-        return ((self._part(job), Distances._of(block._view)) for job, block in found)
-
-    def at(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The distances in these cells, and whether each has one, on the host.
-
-        The table is computed in `blocks`, so it need not fit in memory.
-        """
-        if rows.shape != columns.shape:
-            raise ValueError(f"there are {rows.size} rows but {columns.size} columns")
-        for places, axis in ((rows, self._job.sources), (columns, self._job.targets)):
-            if places.size and not 0 <= places.min() <= places.max() < axis.size:
-                raise IndexError(f"a row or column is out of range for size {axis.size}")
-        found, reached = np.empty(rows.size, self.dtype), np.zeros(rows.size, bool)
-        order, done = np.argsort(rows), 0
-        ordered = rows[order]
-        for _, block in self.blocks(_BLOCK) if rows.size else ():
-            pairs = order[slice(*ordered.searchsorted([done, done + block.shape[0]]))]
-            cells = rows[pairs] - done, columns[pairs]
-            found[pairs] = block.to_numpy(fill=0)[cells]
-            reached[pairs] = block.apply(lambda _: True).to_numpy(fill=False)[cells]
-            done += block.shape[0]
-        return found, reached
-
-    def _part(self, job: methods.Job) -> PathTable:
-        part = copy(self)
-        part._job = job
-        return part
-
-
-def _in_given_order(graph: GraphInput, vertices: Any) -> np.ndarray:
-    if vertices is None:
-        return graph.sources()
-    return graph.positions(vertices)

@@ -11,11 +11,13 @@ import numpy as np
 from gblas.backends.layouts import Array
 from gblas.ops.matrix import Matrix
 from gblas.primitives import Primitives
+from gblas.semirings import Monoid
 
 _LARGEST = 2**63 - 1
 _MOST_UNITS = float(2**63 - 1024)  # the last float that fits
 _BOUND_BITS = 61
 _LOOSEST_BOUND = 2**8  # times an amount, which leaves it the 53 bits of a float
+_SUMMARY = Monoid(lambda a, b: (max(a[0], b[0]), a[1] + b[1], a[2] | b[2]))
 
 
 def saturating_sum(a: Any, b: Any) -> Any:
@@ -34,6 +36,40 @@ def sum_of_parallel(a: Any, b: Any) -> Any:
     a, b = a.astype(dtype), b.astype(dtype)
     total = a + b if dtype == np.float64 else np.minimum(saturating_sum(a, b), _LARGEST)
     return np.where((a < 0) | (b < 0), np.minimum(a, b), total)
+
+
+def summable(p: Primitives, weights: Array, count: int, bits: int) -> tuple[Array, float | None]:
+    """`count` weights, finite and not negative, as int64 whose sum is below about 2 ** `bits`.
+
+    It also gives what 1 is worth, or None if the weights did not have to be scaled and rounded.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from gblas.authoring import summable
+    >>> from gblas.primitives import Primitives
+    >>> p = Primitives()
+    >>> units, worth = summable(p, p.array(np.array([0.25, 0.5])), 2, bits=8)
+    >>> p.to_numpy(units).tolist(), worth
+    ([64, 128], 0.00390625)
+    """
+    greatest, total, has_fractions = p.reduce(_SUMMARY, count, _summary, weights) or (0, 0, 0)
+    if total == np.inf:
+        raise OverflowError("the weights add up to more than a float holds")
+    if total < 2**bits and not has_fractions:
+        return p.map(count, _widened, weights), None
+    # A power of two, so that the last bits of the total do not count.
+    scale = 2.0 ** (bits - math.frexp(total / greatest)[1])
+    return p.map(count, _rounded, weights, greatest, scale), float(greatest) / scale
+
+
+def _summary(k: Any, weights: Any) -> Any:
+    weight = weights[k].astype(np.float64)
+    return weight, weight, weight != np.floor(weight)
+
+
+def _rounded(k: Any, weights: Any, greatest: Any, scale: Any) -> Any:
+    return np.rint(weights[k].astype(np.float64) / greatest * scale).astype(np.int64)
 
 
 class WholeUnits:

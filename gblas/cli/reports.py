@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gblas.algorithms._all_pairs.apsp import AllPairs
+from gblas.authoring import AllPairs
 from gblas.graph.arrow import labels_at
 from gblas.graph.graph import Graph
 from gblas.graph.labels import Labels

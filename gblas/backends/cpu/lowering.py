@@ -7,7 +7,6 @@ types that the trees already have. It is left only the functions that are no sin
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from functools import cache
 from typing import Any
 
 import numba

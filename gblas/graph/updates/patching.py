@@ -27,7 +27,6 @@ from gblas.storage.entries import (
     Entries,
     View,
     _identical,
-    key_of,
     transposed_pattern,
 )
 from gblas.storage.splice import Splice

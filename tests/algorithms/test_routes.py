@@ -111,7 +111,7 @@ def test_distances_by_label(device, monkeypatch):
     wanted = dict(nx.all_pairs_dijkstra_path_length(H, weight="km"))
     origins, destinations = np.random.default_rng(1).choice(G.labels, (2, 50)).tolist()
     each = [wanted[u].get(v, np.inf) for u, v in zip(origins, destinations, strict=True)]
-    monkeypatch.setattr("gblas.authoring.many_sources._BLOCK", 2000)
+    monkeypatch.setattr("gblas.authoring.path_table._BLOCK", 2000)
     found = alg.distances(G, origins, destinations, fill=np.inf)
     assert Primitives(device).to_numpy(found).tolist() == each
     assert alg.distances(G, [], []).size == 0

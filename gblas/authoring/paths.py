@@ -50,7 +50,7 @@ class Paths(Refreshable):
         self._vertices, self._labels, self._solution = vertices, vertices._labels, solution
         self._moment, self._search = moment, search
         self._merges, self._acyclic, self._clock = merges, acyclic, clock
-        self._hops_left = _HOPS_PER_CALL + solution.cells.size // solution.values._backend.hop_cost
+        self._hops_left = _HOPS_PER_CALL + solution.cells.size // solution.backend.hop_cost
 
     def result(self, name: str, *, fill_floats: float | None = None) -> VertexResult:
         """The value of each vertex that was reached. Among floats, others read as `fill_floats`."""

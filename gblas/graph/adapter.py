@@ -78,8 +78,8 @@ class GraphView(ABC):
         positions = self._labels.positions(vertices)
         if not positions.size:
             raise ValueError("at least one source is needed")
-        seeds = Sparse(len(self._labels), self._backend.take_in(positions), value)
-        return Vector._of(self._backend, seeds)
+        backend = self._backend
+        return Vector._of(backend, Sparse(len(self._labels), backend.take_in(positions), value))
 
 
 class MatrixGraph(GraphView):
@@ -131,5 +131,5 @@ def check_square(graph: Any, expected: str = "a Graph, a Matrix") -> None:
         elif hasattr(graph, "columns"):
             given = "a table; make a graph of its rows with gb.Graph.from_table(...)"
         raise TypeError(f"expected {expected} or a SciPy or CuPy sparse matrix, not {given}")
-    if len(graph.shape) != 2 or graph.shape[0] != graph.shape[1]:
-        raise ValueError(f"a graph's matrix must be square, not of shape {graph.shape}")
+    if len(shape := graph.shape) != 2 or shape[0] != shape[1]:
+        raise ValueError(f"a graph's matrix must be square, not of shape {shape}")

@@ -203,11 +203,12 @@ def _search(seeds: Sparse, step: EdgeStep) -> Outcome | None:
     if not _never_improves(step.add, next_level, value):
         return None
     can_pull = step.lanes == 1 and not edge.program.guarded and tuning.direction != "push"
-    pulls = can_pull and (view.T.rows_are_due() or tuning.direction == "pull")
-    reverse = view.T.rows().pattern if pulls else None
+    back = view.T
+    pulls = can_pull and (back.rows_are_due() or tuning.direction == "pull")
+    reverse = back.row_pattern() if pulls else None
     log.debug("the first value to arrive is final; pull is %savailable", "" if pulls else "not ")
     product = step.product(by_target=False)
-    seeds = seeds._replace(values=value)
+    seeds = Sparse(seeds.size, seeds.indices, value, seeds.ordered)
     loop = backend.search(product, reverse, seeds, next_level)
     if backend.xp is not np:
         loop = Handover(loop, product, partial(search_on_host, product, seeds, next_level))
@@ -219,7 +220,7 @@ def _search(seeds: Sparse, step: EdgeStep) -> Outcome | None:
     if progress is None or not progress.done:
         progress = _run(loop, seeds.size + 1, None)
     if progress.wanted_pull and can_pull and not pulls:
-        view.T.miss_rows()
+        back.miss_rows()
     return Outcome(loop.state, False, progress.rounds, progress.opening)
 
 

@@ -77,13 +77,13 @@ class PathProblem:
         check_semiring(semiring)
         if not isinstance(A, Matrix):
             raise TypeError(f"A must be a Matrix, not {type(A).__name__}")
-        view = A._view
-        if view.shape[0] != view.shape[1]:
+        size, width = (view := A._view).shape
+        if size != width:
             raise ValueError(f"a fixpoint needs a square matrix, not one of shape {view.shape}")
         if not isinstance(x, Matrix):
-            check_vector(view.backend, view.shape[0] * lanes, x, "x")
-        elif x.shape[1] != view.shape[0]:
-            raise ValueError(f"x has {x.shape[1]} columns, but A has {view.shape[0]} rows")
+            check_vector(view.backend, size * lanes, x, "x")
+        elif x.shape[1] != size:
+            raise ValueError(f"x has {x.shape[1]} columns, but A has {size} rows")
         else:
             check_device(view.backend, x._backend, "x")
         return typed(semiring, x.dtype, view.dtype)

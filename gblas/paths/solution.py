@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gblas.backends.base import Function
+from gblas.backends.base import Backend, Function
 from gblas.backends.layouts import Array, Bitmap, Storage
 from gblas.engine.edge_step import EdgeStep
 from gblas.ops.matrix import Matrix
@@ -61,13 +61,17 @@ class Solution:
     cells: Bitmap  # what is kept, in the result's type, and without the semiring's zeros
 
     @property
+    def backend(self) -> Backend:
+        return self._problem.step.view.stored.backend
+
+    @property
     def sources(self) -> np.ndarray:
-        backend = self._problem.step.view.backend
+        backend = self.backend
         return backend.to_host(vectors.as_sparse(backend, self._problem.seeds).indices)
 
     @property
     def values(self) -> Vector:
-        return Vector._of(self._problem.step.view.backend, self.cells)
+        return Vector._of(self.backend, self.cells)
 
     @property
     def explored(self) -> Bitmap:
@@ -77,7 +81,7 @@ class Solution:
     def reaches(self, vertex: int) -> bool:
         if vertex == self._bounds.goal and self.cells.present is self._kept.present:
             return self._at_goal is not None
-        return bool(element(self._problem.step.view.backend, self.cells.present, vertex))
+        return bool(element(self.backend, self.cells.present, vertex))
 
     def in_range(self) -> Solution:
         """Itself, unless a float became infinite on a path whose whole length may be finite."""
@@ -91,7 +95,7 @@ class Solution:
     def parents(self, *, acyclic: bool) -> Vector:
         """See `gblas.paths.parents.parents`."""
         found = parents(*self._for_parents(), acyclic=acyclic)
-        return Vector._of(self._problem.step.view.backend, found)
+        return Vector._of(self.backend, found)
 
     def path_to(self, vertex: int, most_hops: int) -> np.ndarray | None:
         """See `gblas.paths.parents.path_to`."""

@@ -78,16 +78,18 @@ def search_on_host(product: Product, seeds: Sparse, step: Traced) -> tuple[Bitma
 def relax_on_host(
     product: Product, start: Callable[[], Bitmap], frontier: Array, order: Order | None, limit: int
 ) -> tuple[Bitmap, bool] | None:
-    """See `Backend.relax`. None after `limit` rounds, or after many passes over the edges."""
+    """See `Backend.relax`. None after many passes over the edges, or too many rounds."""
     from gblas.backends.cpu.loops import CpuRelaxation
 
     fetch, (size, values, present) = product.pattern.backend.to_host, start()
     state = Bitmap(size, _moved(fetch, values), fetch(present))
     order = order and order._replace(priority=_traced(fetch, order.priority))
     loop = CpuRelaxation(_product(product), state, fetch(frontier), order)
-    most_edges = _HOST_PASSES * _work(product)
-    while not (progress := loop.advance(limit, most_edges)).done:
-        if progress.rounds >= limit or loop.edges >= most_edges:
+    most_edges, last = _HOST_PASSES * _work(product), limit
+    while not (progress := loop.advance(last, most_edges)).done:
+        if order and not progress.gaining:
+            last = min(progress.rounds + limit, product.lanes * limit)
+        if progress.rounds >= last or loop.edges >= most_edges:
             return None
     return state, progress.gaining
 

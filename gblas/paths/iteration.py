@@ -91,6 +91,11 @@ def iterate(x: Storage, step: EdgeStep, settings: Settings) -> Outcome:
             on_host = partial(relax_on_host, product, start, frontier, attempt, limit)
             loop = Handover(loop, product, on_host)
         progress = _run(loop, limit, settings.has_cycle)
+        # Where no edge improves a value, each round settles a slot, but perhaps in only one lane.
+        for last in range(2 * limit, step.lanes * limit + 1, limit) if attempt else ():
+            if progress.done or progress.gaining:
+                break
+            progress = _run(loop, last, None)
         if progress.done:
             return Outcome(loop.state, progress.gaining, progress.rounds + progress.more_rounds)
     raise _endless(step)

@@ -285,6 +285,14 @@ class GraphInput(Vertices):
         return Vector._of(self._graph._backend, Bitmap(self.size, np.asarray(value)[()]))
 
 
+def checked_input(graph: GraphInput) -> GraphInput:
+    if not isinstance(graph, GraphInput):
+        raise TypeError(
+            f"expected a GraphInput, not {type(graph).__name__}: pass GraphInput(graph)"
+        )
+    return graph
+
+
 def _sum_as_float(a: Any, b: Any) -> Any:
     """Parallel edges of a narrow integer type would wrap. A negative one stays, to be refused."""
     if a.dtype.kind == "c":

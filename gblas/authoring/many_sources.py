@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gblas.authoring.inputs import GraphInput
+from gblas.authoring.inputs import GraphInput, checked_input
 from gblas.authoring.parts import ComponentGroup, parts_of
 from gblas.authoring.path_counts import PathCounts, count_paths
 from gblas.backends.layouts import Array, Bitmap
@@ -41,6 +41,8 @@ def batches(like: Matrix | Vector, total: int, size: int, unit: str) -> Iterator
 
     A long job shows a progress bar that counts in `unit`. Ctrl-C stops it between two batches.
     """
+    if size < 1:
+        raise ValueError(f"size must be at least 1, not {size}")
     return in_batches(like._backend, total, size, unit)
 
 
@@ -80,7 +82,7 @@ class Searches:
     ) -> None:
         if tie_rtol is not None and not 0 <= tie_rtol < 1:
             raise ValueError(f"tie_rtol must be at least 0 and below 1, not {tie_rtol}")
-        self.lengths: Matrix = graph.matrix(weight)
+        self.lengths: Matrix = checked_input(graph).matrix(weight)
         self._sources, self._given_rtol = sources, tie_rtol
         self._zero: np.generic = np.int32(0)
         if weight is not None and weight is not False:

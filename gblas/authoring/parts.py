@@ -21,7 +21,6 @@ from gblas.storage.entries import entries_in_rows
 from gblas.storage.transfer import gather
 
 FEWEST_SOURCES = 65  # fewer searches do not repay finding the components
-_LEAST_GAIN = 4
 
 
 class ComponentGroup(NamedTuple):
@@ -34,7 +33,9 @@ class ComponentGroup(NamedTuple):
     positions: Array  # each entry in the whole graph
 
 
-def parts_of(lengths: Matrix, sources: np.ndarray) -> Iterator[ComponentGroup] | None:
+def parts_of(
+    lengths: Matrix, sources: np.ndarray, least_gain: int = 4
+) -> Iterator[ComponentGroup] | None:
     """They leave out components without a source. None where splitting would gain little."""
     if sources.size < FEWEST_SOURCES or not is_whole(lengths):
         return None
@@ -44,7 +45,7 @@ def parts_of(lengths: Matrix, sources: np.ndarray) -> Iterator[ComponentGroup] |
     p.scatter(work, size, lambda k, sets, of: (sets[k], 1 + of[k]), sets, degrees, add=np.add)
     homes = gather(backend, sets, p.array(sources))
     split_work = p.reduce(np.add, sources.size, lambda k, of, at: of[at[k]] / 1, work, homes)
-    if _LEAST_GAIN * split_work > sources.size * (size + lengths.nnz):
+    if least_gain * split_work > sources.size * (size + lengths.nnz):
         return None
     return _parts(lengths, p.to_numpy(sets), sources)
 

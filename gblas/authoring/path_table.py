@@ -8,22 +8,30 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gblas.all_pairs import methods
 from gblas.all_pairs.distances import Distances
-from gblas.authoring.inputs import GraphInput, Vertices
+from gblas.authoring.inputs import GraphInput, Vertices, checked_input
 from gblas.authoring.one_search import checked_lengths, search
+from gblas.authoring.parts import ComponentGroup, parts_of
 from gblas.authoring.paths import Paths
+from gblas.engine.progress import in_batches
 from gblas.graph.adapter import Weight
 from gblas.graph.labels import Vertex
 from gblas.ops.matrix import Matrix
+from gblas.paths import lanes
 from gblas.paths.lengths import path_type
+from gblas.paths.solution import solve
 from gblas.storage.sizes import byte_count, describe_bytes
+from gblas.storage.transfer import gather
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _BLOCK = "128MB"  # of a table that is read only at some cells
+_MOST_SLOTS = 1 << 26
+_SPLIT_FROM_GAIN = 64  # searching components apart forgoes vertex elimination
 
 
 class PathTable:
@@ -39,7 +47,7 @@ class PathTable:
         targets: Vertex | Iterable[Vertex] | None = None,
         weight: Weight = True,
     ) -> None:
-        matrix = graph.matrix(weight)
+        matrix = checked_input(graph).matrix(weight)
         ends = [_in_given_order(graph, vertices) for vertices in (sources, targets)]
         lengths = checked_lengths(graph, matrix)
         self._job = methods.Job(lengths, path_type(0, matrix.dtype).type(0), *ends)
@@ -82,17 +90,25 @@ class PathTable:
         found = methods.blocks(self._job, rows)
         return ((self._part(job), Distances._of(block._view)) for job, block in found)
 
-    def at(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def at(self, rows: ArrayLike, columns: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """The distances in these cells, and whether each has one, on the host.
 
         The table is computed in `blocks`, so it need not fit in memory.
         """
+        rows, columns = np.asarray(rows), np.asarray(columns)
         if rows.shape != columns.shape:
             raise ValueError(f"there are {rows.size} rows but {columns.size} columns")
         for places, axis in ((rows, self._job.sources), (columns, self._job.targets)):
             if places.size and not 0 <= places.min() <= places.max() < axis.size:
                 raise IndexError(f"a row or column is out of range for size {axis.size}")
         found, reached = np.empty(rows.size, self.dtype), np.zeros(rows.size, bool)
+        job = self._job
+        if rows.size and job.lengths.least >= 0:
+            starts, ends = job.sources[rows], job.targets[columns]
+            if (parts := parts_of(self.lengths, np.unique(starts), _SPLIT_FROM_GAIN)) is not None:
+                for part in parts:
+                    self._fill_within(part, starts, ends, (found, reached))
+                return found, reached
         order, done = np.argsort(rows), 0
         ordered = rows[order]
         for _, block in self.blocks(_BLOCK) if rows.size else ():
@@ -102,6 +118,35 @@ class PathTable:
             reached[pairs] = block.apply(lambda _: True).to_numpy(fill=False)[cells]
             done += block.shape[0]
         return found, reached
+
+    def _fill_within(
+        self,
+        part: ComponentGroup,
+        starts: np.ndarray,
+        ends: np.ndarray,
+        into: tuple[np.ndarray, np.ndarray],
+    ) -> None:
+        """For the pairs whose two ends are in one component of `part`."""
+        backend, sources = self.lengths._backend, np.atleast_2d(part.sources)
+        vertices, components = map(backend.to_host, (part.vertices, part.components))
+        first, last = (
+            np.minimum(vertices.searchsorted(each), vertices.size - 1) for each in (starts, ends)
+        )
+        inside = (vertices[first] == starts) & (vertices[last] == ends)
+        pairs = np.flatnonzero(inside & (components[first] == components[last]))
+        lane_of = np.empty(vertices.size, np.int64)
+        lane_of[sources[sources >= 0]] = (sources >= 0).nonzero()[1]
+        lane, lengths = lane_of[first[pairs]], self._job.lengths._replace(matrix=part.lengths)
+        at_a_time = lanes.lane_count(part.lengths, sources.shape[1], _MOST_SLOTS)
+        for batch in in_batches(backend, sources.shape[1], at_a_time, "sources"):
+            seeds = lanes.one_seed_a_lane(
+                part.lengths, sources[:, batch.start : batch.stop], self._job.zero
+            )
+            cells = solve(seeds, lengths, lanes=len(batch)).cells
+            now = (batch.start <= lane) & (lane < batch.stop)
+            slots = backend.take_in(last[pairs[now]] * len(batch) + lane[now] - batch.start)
+            for array, column in zip(into, cells[1:], strict=True):
+                array[pairs[now]] = backend.to_host(gather(backend, column, slots))
 
     def _part(self, job: methods.Job) -> PathTable:
         part = copy(self)
@@ -113,6 +158,8 @@ class AllPairs:
     """The `distances` of a `PathTable`, by label. Rows follow `sources` and columns `targets`."""
 
     def __init__(self, vertices: Vertices, table: PathTable, distances: Matrix) -> None:
+        if not isinstance(vertices, Vertices):
+            raise TypeError(f"expected a GraphInput's vertices, not {type(vertices).__name__}")
         self._vertices, self._table, self._distances = vertices, table, distances
 
     @property

@@ -80,14 +80,14 @@ class Paths(Refreshable):
         Ties go to the first vertex, so parents are the same on every run and device.
 
         Where that would close a cycle of length zero, they go to a vertex that is fewer edges from
-        a source. Finding all parents takes about one more pass over the edges.
+        a source. Finding all parents takes about one more pass over the edges. With negative
+        weights, a path may pass beyond a `limit` or `target`, and its vertices have parents too.
         """
-        parents = self._solution.within_bounds(self._all_parents)
+        parents = self._solution.as_tree(self._all_parents)
         return VertexResult(self._vertices, parents, "parents", of_vertices=True)
 
     @cached_property
     def _all_parents(self) -> Vector:
-        """With negative weights, a path may pass through vertices beyond a limit."""
         return self._solution.parents(acyclic=self._acyclic)
 
     @cached_property

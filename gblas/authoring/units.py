@@ -54,6 +54,8 @@ def summable(p: Primitives, weights: Array, count: int, bits: int) -> tuple[Arra
     ([64, 128], 0.00390625)
     """
     greatest, total, has_fractions = p.reduce(_SUMMARY, count, _summary, weights) or (0, 0, 0)
+    if not total >= 0:
+        raise ValueError("weights must be numbers that are not negative")
     if total == np.inf:
         raise OverflowError("the weights add up to more than a float holds")
     if total < 2**bits and not has_fractions:
@@ -65,7 +67,7 @@ def summable(p: Primitives, weights: Array, count: int, bits: int) -> tuple[Arra
 
 def _summary(k: Any, weights: Any) -> Any:
     weight = weights[k].astype(np.float64)
-    return weight, weight, weight != np.floor(weight)
+    return weight, np.where(weight < 0, np.nan, weight), weight != np.floor(weight)
 
 
 def _rounded(k: Any, weights: Any, greatest: Any, scale: Any) -> Any:
@@ -83,6 +85,7 @@ class WholeUnits:
     ----------
     bound
         For floats, the greatest amount that the algorithm needs to count. It gets 61 bits of units.
+        By default it is the sum of the finite weights.
     summed
         Whether any weight is a `sum_of_parallel`, which may have stopped short.
 
@@ -101,9 +104,15 @@ class WholeUnits:
     (True, True, True, False)
     """
 
-    def __init__(self, weights: Matrix, bound: float = math.inf, *, summed: bool = False) -> None:
+    def __init__(
+        self, weights: Matrix, bound: float | None = None, *, summed: bool = False
+    ) -> None:
+        if not isinstance(weights, Matrix):
+            raise TypeError(f"weights must be a Matrix, not {type(weights).__name__}")
         if weights.dtype.kind not in "biuf":
             raise TypeError(f"weights must be real numbers, not {weights.dtype}")
+        if bound is None:
+            bound = _finite_total(weights) if weights.dtype.kind == "f" else math.inf
         if not bound >= 0:
             raise ValueError(f"bound must be at least 0, not {bound}")
         self._p = p = Primitives.unchecked(weights)
@@ -142,6 +151,10 @@ class _Scale(NamedTuple):
     def up_to(cls, bound: float) -> _Scale:
         exponent = _BOUND_BITS - math.frexp(bound)[1]
         return cls(2.0 ** (exponent // 2), 2.0 ** (exponent - exponent // 2))
+
+
+def _finite_total(weights: Matrix) -> float:
+    return float(weights.select(lambda w: w < np.inf).astype(np.float64).reduce(np.add))
 
 
 def _widened(k: Any, weights: Any) -> Any:

@@ -26,6 +26,7 @@ from gblas.semirings._tracer.dtypes import INT32, Values
 from gblas.semirings._tracer.symbols import convert, same, where
 from gblas.semirings._tracer.tracing import Closure
 from gblas.storage import vectors
+from gblas.storage.transfer import gather
 
 # Rounding on a cycle of weight zero can lower values by about this much of the greatest one.
 _ROUNDING_IN_ULPS = 64
@@ -159,12 +160,27 @@ def roots_of(parents: Vector) -> Vector:
     """Where each chain of parents ends. By pointer doubling."""
     backend, size = parents._backend, parents.size
     forest = vectors.as_bitmap(backend, parents._share())
-    above = backend.map(
-        size, lambda k, of: of.values[k] if of.present[k] else k.astype(INT32), forest
-    )
+    above = backend.map(size, _parent_or_own, forest)
     while backend.reduce(max, size, lambda k, above: above[above[k]] != above[k], above):
-        above = backend.map(size, lambda k, above: above[above[k]], above)
+        above = gather(backend, above, above)
     return Vector._of(backend, forest._replace(values=above))
+
+
+def with_ancestors(parents: Vector, kept: Array) -> Vector:
+    """Those of the vertices that `kept` flags, and of their ancestors. By pointer doubling."""
+    backend, size = parents._backend, parents.size
+    forest = vectors.as_bitmap(backend, parents._share())
+    above = backend.map(size, _parent_or_own, forest)
+    while True:
+        before, kept = kept, backend.full(size, kept)
+        backend.combine(kept, max, size, lambda k, to, of: (to[k], of[k]), above, before)
+        if not backend.reduce(max, size, lambda k, a, b: a[k] != b[k], kept, before):
+            return Vector._of(backend, forest._replace(present=kept))
+        above = gather(backend, above, above)
+
+
+def _parent_or_own(k: Any, forest: Bitmap) -> Any:
+    return forest.values[k] if forest.present[k] else k.astype(INT32)
 
 
 def supporting(step: EdgeStep, add: Monoid, state: Bitmap, *edges: Values) -> Array:

@@ -23,7 +23,7 @@ from gblas.paths.overflow import (
     overflow_error,
     saturating,
 )
-from gblas.paths.parents import greatest_magnitude, parents, path_to, supporting
+from gblas.paths.parents import greatest_magnitude, parents, path_to, supporting, with_ancestors
 from gblas.paths.path_problem import PathProblem, Typing, typed
 from gblas.paths.precision import grid_of
 from gblas.paths.zeros import Zero
@@ -113,8 +113,14 @@ class Solution:
         ends = map(backend.take_in, (sources, targets))
         return backend.to_host(supporting(step, add, self._outcome.state, weights, *ends))
 
-    def within_bounds(self, parents: Vector) -> Vector:
-        return Vector._of(parents._backend, self.cells._replace(values=parents._storage.values))
+    def within_bounds(self, values: Vector) -> Vector:
+        return Vector._of(self.backend, self.cells._replace(values=values._storage.values))
+
+    def as_tree(self, parents: Vector) -> Vector:
+        """Where edges lower values, the path to a vertex within the bounds may leave them."""
+        if self.explored is self._kept:
+            return self.within_bounds(parents)
+        return with_ancestors(parents, self.cells.present)
 
 
 def solve(

@@ -6,6 +6,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csgraph
 
 import gblas as gb
 from gblas import algorithms as alg
@@ -180,3 +181,43 @@ def test_a_list_of_vertices_is_no_personalization():
     for given in (["a"], [0]):
         with pytest.raises((TypeError, ValueError), match="vertex: 1"):
             alg.pagerank(G, personalization=given)
+
+
+@pytest.mark.parametrize("dtype", ["i4", "f4", "f8"])
+def test_pairs_in_many_components_share_searches(device, tune, caplog, dtype):
+    tune(most_lanes=2)
+    random, size = np.random.default_rng(0), 2400
+    starts = random.integers(size, size=2 * size)
+    ends = starts // 6 * 6 + random.integers(6, size=starts.size)
+    lengths = (random.integers(40, size=starts.size) / 4).astype(dtype)
+    A = gb.Matrix.from_coo(starts, ends, lengths, (size, size), dup=min)
+    origins = random.integers(size, size=900)
+    destinations = np.minimum(origins + random.integers(-2, 3, origins.size), size - 1).clip(0)
+    with caplog.at_level("DEBUG", "gblas"):
+        found = Primitives().to_numpy(alg.distances(A, origins, destinations, fill=np.inf))
+    table = csgraph.dijkstra(A.to_scipy().astype("f8"), indices=origins)
+    assert found.tolist() == table[np.arange(origins.size), destinations].tolist()
+    assert "components share" in caplog.text
+
+
+def test_searches_in_lanes_keep_their_buckets(device, caplog):
+    """On a ladder, they take more rounds between them than there are vertices."""
+    size = 3000
+    at, sources = np.arange(size), np.arange(8) * (size // 40)
+    ends = np.r_[at[:-2], at[::2]], np.r_[at[2:], at[1::2]]
+    km = np.random.default_rng(0).integers(1, 100, ends[0].size)
+    G = gb.Graph.from_edges(*ends, attributes={"km": km}, directed=False)
+    with caplog.at_level("DEBUG", "gblas"):
+        found = alg.apsp(G, sources=sources, method="johnson").distances.to_numpy()
+    assert (found == csgraph.dijkstra(G.matrix().to_scipy(), indices=sources)).all()
+    visited = [int(line.split()[-2]) for line in caplog.messages if line.startswith("relax kernel")]
+    assert max(visited) < 10 * found.size * 3
+
+
+@pytest.mark.parametrize("bound", [{"target": "d"}, {"limit": 2}])
+def test_parents_are_a_tree_where_paths_leave_the_bounds(device, bound):
+    G = gb.Graph.from_edges(list("abc"), list("bcd"), attributes={"weight": [5, 5, -9]})
+    routes = alg.sssp(G, "a", **bound)
+    assert dict(routes.distances.items()) == {"a": 0, "d": 1}
+    assert dict(routes.parents.items()) == {"a": "a", "b": "a", "c": "b", "d": "c"}
+    assert alg.list_rank(routes.parents)["d"] == 3

@@ -50,7 +50,9 @@ def test_target_and_limit(device, tune, graph, limit, target):
     expected = {vertex: length for vertex, length in everything.items() if length <= bound}
     result = alg.sssp(matrix_of(a, (size, size)), 0, target=target, limit=limit)
     assert entries(result.distances) == expected
-    assert entries(result.parents).keys() == expected.keys()
+    on_paths = {each for vertex in expected for each in result.path(vertex)}
+    assert entries(result.parents).keys() == on_paths
+    assert graph[2] or on_paths == expected.keys()  # only a negative weight leads back inside
     for vertex in list(expected)[-3:]:
         path = result.path(vertex)
         assert (path[0], path[-1]) == (0, vertex)

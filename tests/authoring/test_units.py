@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import gblas as gb
-from gblas.authoring import GraphInput, WholeUnits, saturating_sum, sum_of_parallel
+from gblas.authoring import GraphInput, WholeUnits, saturating_sum, sum_of_parallel, summable
 from gblas.primitives import Primitives
 
 LARGEST = 2**63 - 1
@@ -44,7 +44,18 @@ def test_integers_that_may_have_been_cut_short(device):
     assert not WholeUnits(exact, summed=True).can_count(LARGEST)
 
 
+def test_the_default_bound_is_the_finite_total(device):
+    units = WholeUnits(row([2.5, 1000, np.inf], "f4"))
+    p = Primitives()
+    assert p.to_numpy(units.amounts(p.csr(units.matrix).values))[:2].tolist() == [2.5, 1000]
+
+
 def test_bad_arguments(device):
+    with pytest.raises(TypeError, match="a Matrix"):
+        WholeUnits(np.ones((1, 1)))
+    for weight in (np.nan, -1):
+        with pytest.raises(ValueError, match="not negative"):
+            summable(Primitives(), Primitives().array(np.array([2.0, weight])), 2, 8)
     with pytest.raises(TypeError, match="real numbers"):
         WholeUnits(row([1j], "c16"))
     with pytest.raises(ValueError, match="bound"):

@@ -7,6 +7,7 @@ types that the trees already have. It is left only the functions that are no sin
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from functools import cache
 from typing import Any
 
 import numba
@@ -146,6 +147,7 @@ class Lowering:
         return quotient, builder.select(over, builder.add(rest, right), rest)
 
 
+@cache
 def _function(op: str, dtype: np.dtype, inputs: tuple[np.dtype, ...]) -> Callable[..., Any]:
     """One node as the other kernels compute it."""
     args = [node("input", kind, detail=(at, 0)) for at, kind in enumerate(inputs)]

@@ -128,32 +128,25 @@ def _flows(device, scale):
     yield _flow("AK", ak_network(4102 // scale), 1, device, 1)
 
 
-def _bfs(device, scale):
-    graph = path(300_000 // scale).astype(np.float64)
+def _levels_of_path(work, levels, size, peer, device):
+    graph = path(size).astype(np.float64)
     matrix = gb.Matrix(graph, device=device)
-    yield _row(
-        "bfs",
+    return _row(
+        work,
         "path",
         device,
-        lambda: alg.bfs(matrix, 0).levels,
-        "SciPy",
+        lambda: levels(matrix),
+        peer,
         lambda: csgraph.breadth_first_order(graph, 0, return_predecessors=False),
         lambda ours, order: (ours.to_numpy()[order] == np.arange(graph.shape[0])).all(),
     )
 
 
 def _levels(device, scale):
-    """SciPy has no such routine, and a search of a path does the same work."""
-    graph = path(100_000 // scale).astype(np.float64)
-    matrix = gb.Matrix(graph, device=device)
-    yield _row(
-        "topological_levels",
-        "path",
-        device,
-        lambda: alg.topological_levels(matrix),
-        "SciPy's search",
-        lambda: csgraph.breadth_first_order(graph, 0, return_predecessors=False),
-        lambda ours, order: (ours.to_numpy()[order] == np.arange(graph.shape[0])).all(),
+    yield _levels_of_path("bfs", lambda A: alg.bfs(A, 0).levels, 300_000 // scale, "SciPy", device)
+    # SciPy has no such routine, and a search of a path does the same work.
+    yield _levels_of_path(
+        "topological_levels", alg.topological_levels, 100_000 // scale, "SciPy's search", device
     )
 
 
@@ -195,5 +188,5 @@ def _centralities(device, scale):
 
 def narrow(device, scale=1):
     """`scale` divides the sizes."""
-    for rows in (_bfs, _levels, _sssp, _strong_components, _centralities, _flows):
+    for rows in (_levels, _sssp, _strong_components, _centralities, _flows):
         yield from rows(device, scale)

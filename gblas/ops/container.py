@@ -15,6 +15,7 @@ from gblas.storage.entries import View
 
 class Container(SciPyMethods, ArrayExchange):
     __slots__ = ()
+    _is_indexed_in_operators = True
 
     def _cells(self: Any) -> tuple[View, bool]:
         return cells_of(self._read())
@@ -69,16 +70,17 @@ class Container(SciPyMethods, ArrayExchange):
         function
             `function(value)`; or with int64 indices, `function(value, row, column)` for a matrix
             and `function(value, index)` for a vector. It decides the result's type. It may read
-            a `Vector` as `d[i]`, where a gap or an index out of range leaves the result without an
-            entry, or as `d.get(i, 0)`. A negative index counts from the end.
+            a `Vector` as `d[i]` or a `Matrix` as `B[i, j]`, where a gap or an index out of range
+            leaves the result without an entry, or with a default, as `d.get(i, 0)`. A negative
+            index counts from the end.
         mask, out, accum, replace
             As in `gblas.matmul`.
 
         Notes
         -----
-        Parameters of `function` that have defaults keep them. Reading another vector of the same
-        type compiles nothing. Zeros that it computes stay entries, and
-        ``select(lambda w: w != 0)`` drops them.
+        Parameters of `function` that have defaults keep them. Reading another vector or matrix of
+        the same type compiles nothing. An entry of a sparse matrix is found by a search of its row.
+        Zeros that `function` computes stay entries, and ``select(lambda w: w != 0)`` drops them.
 
         Examples
         --------

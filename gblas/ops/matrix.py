@@ -24,6 +24,7 @@ from gblas.ops.top import top
 from gblas.ops.vector import Vector
 from gblas.semirings._combiner import Operator
 from gblas.semirings._monoid import Monoid
+from gblas.semirings._tracer.lookups import is_traced, looked_up, read_now
 from gblas.storage import build, conversion, transfer, views
 from gblas.storage.entries import View
 
@@ -220,8 +221,29 @@ class Matrix(Container, SciPyMatrixMethods, CompressedFormat):
         return array.T if view.transposed else array
 
     def __getitem__(self, key: Any) -> Any:
-        """As in SciPy: an absent element reads as zero, and two lists of indices pair up."""
+        """As in SciPy: an absent element reads as zero, and two lists of indices pair up.
+
+        In the function of `apply` or `select`, an absent element gives no entry.
+        """
+        if is_traced(indices := key if isinstance(key, tuple) else (key,)):
+            return looked_up(self, indices)
+        read_now(self)
         return self._in_format(indexed(self, key))
+
+    def get(self, row: Any, col: Any, default: Any = None) -> Any:
+        """The entry at (`row`, `col`), or `default` if there is none. It also works in an operator.
+
+        Examples
+        --------
+        >>> import gblas as gb
+        >>> A = gb.Matrix([[0, 4, 7], [1, 0, 0], [0, 0, 0]])
+        >>> A.apply(lambda w, i, j: w - A.get(j, i, 0)).toarray().tolist()
+        [[0, 3, 7], [-3, 0, 0], [0, 0, 0]]
+        """
+        if is_traced((row, col)):
+            return looked_up(self, (row, col), default)
+        read_now(self)
+        return super().get(row, col, default)
 
     def reduce(
         self,

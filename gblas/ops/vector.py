@@ -55,7 +55,6 @@ class Vector(Container, VectorBase):
 
     __slots__ = ()
     __iter__ = None  # indexing would make iteration read one element at a time, gaps as zeros
-    _is_indexed_in_operators = True
 
     def __init__(
         self, data: Any, *, dtype: Any = None, device: str | None = None, copy: bool = True
@@ -212,14 +211,14 @@ class Vector(Container, VectorBase):
         In the function of `apply` or `select`, an absent element gives no entry.
         """
         if isinstance(key, Symbol):
-            return looked_up(self, key)
+            return looked_up(self, (key,))
         read_now(self)
         return indexed_vector(self, key)
 
     def get(self, index: Any, default: Any = None) -> Any:
         """The entry at `index`, or `default` if there is none. It also works in an operator."""
         if isinstance(index, Symbol):
-            return looked_up(self, index, default)
+            return looked_up(self, (index,), default)
         read_now(self)
         return super().get(index, default)
 

@@ -47,12 +47,12 @@ settled: Memo[_Code] = Memo(8192)  # the fingerprints of our own functions that 
 class Fingerprint:
     """Turns functions and the values they capture into cache keys."""
 
-    __slots__ = ("complete", "has_numbers", "vectors")
+    __slots__ = ("complete", "has_numbers", "indexed")
 
     def __init__(self) -> None:
         self.complete = True  # false once something mutable was met: trace again on every call
         self.has_numbers = False
-        self.vectors: tuple[Any, ...] = ()  # that are only indexed, and count by their places here
+        self.indexed: tuple[Any, ...] = ()  # vectors and matrices, which count by their places here
 
     def of(self, value: Any, depth: int = 0) -> Hashable:
         kind = type(value)
@@ -63,7 +63,7 @@ class Fingerprint:
                 self.complete = False
             if code.names or value.__closure__ or value.__defaults__ or value.__kwdefaults__:
                 key = (code, *[self.of(each, depth + 1) for each in _captured(value, code)])
-                if self.vectors and not _only_indexes(value, code):
+                if self.indexed and not _only_indexes(value, code):
                     self.complete = False
                 return key
             if code.is_settled and not value.__dict__:
@@ -77,7 +77,7 @@ class Fingerprint:
             return value
         if kind is tuple and depth < _DEEPEST:
             items = tuple([self.of(item, depth + 1) for item in value])
-            if self.vectors and any(map(_is_vector, value)):
+            if self.indexed and any(map(_can_be_indexed, value)):
                 self.complete = False
             return items
         if isinstance(value, np.dtype):
@@ -89,20 +89,20 @@ class Fingerprint:
             return self.of(value._traced_function, depth + 1)
         if _is_fixed(value):
             return value
-        if depth and _is_vector(value):
-            if not any(value is each for each in self.vectors):
-                self.vectors += (value,)
-            return "vector", [value is each for each in self.vectors].index(True)
+        if depth and _can_be_indexed(value):
+            if not any(value is each for each in self.indexed):
+                self.indexed += (value,)
+            return "indexed", [value is each for each in self.indexed].index(True)
         self.complete = False
         return None
 
 
-def _is_vector(value: Any) -> bool:
+def _can_be_indexed(value: Any) -> bool:
     return hasattr(type(value), "_is_indexed_in_operators")
 
 
 def _only_indexes(function: FunctionType, code: _Code) -> bool:
-    """Whether it does nothing with the vectors that it captures but `d[i]` and `d.get(i)`."""
+    """Whether it does nothing with the vectors and matrices that it captures but index them."""
     own, defaults = code.code, len(function.__defaults__ or ())
     names = (
         *own.co_freevars,
@@ -111,7 +111,7 @@ def _only_indexes(function: FunctionType, code: _Code) -> bool:
         *code.names,
     )
     pairs = zip(names, _captured(function, code), strict=True)
-    return not any(_is_vector(value) and name in used_whole(own) for name, value in pairs)
+    return not any(_can_be_indexed(value) and name in used_whole(own) for name, value in pairs)
 
 
 @lru_cache(maxsize=4096)

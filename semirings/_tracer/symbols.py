@@ -63,7 +63,7 @@ class Recording:
     # Whether each attribute that it read has a value, by its name and its row.
     present: dict[tuple[str, Hashable], bool] = field(default_factory=dict)
     as_none: Hashable = None  # a missing one for which it gets None itself
-    reader: Any = None  # the `Reader` of captured vectors, if it may index them
+    reader: Any = None  # the `Reader` of captured vectors and matrices, if it may index them
     found: Node = TRUE  # whether those had an entry wherever it needed one
 
     def decide(self, condition: Node) -> bool:

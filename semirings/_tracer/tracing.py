@@ -58,31 +58,31 @@ Function = Callable[..., Any] | Closure
 
 
 class Reader:
-    """How one traced function reads the vectors that it captures. See `lookups.py`."""
+    """How one traced function reads the vectors and matrices that it captures. See `lookups.py`."""
 
     __slots__ = ("has_constants", "known", "was_used")
 
     def __init__(self) -> None:
-        self.known: dict[int, tuple[Any, Any]] = {}  # by address: a vector, and its stand-ins
+        self.known: dict[int, tuple[Any, Any]] = {}  # by address: each one, and its stand-ins
         self.was_used = self.has_constants = False
 
-    def operands(self, vector: Any) -> tuple[Any, ...] | None:
-        """All that `entry` needs of it, if another call can pass the same of another vector."""
+    def operands(self, source: Any) -> tuple[Any, ...] | None:
+        """All that `entry` needs of it, if another call can pass the same of another."""
         return None
 
-    def entry(self, vector: Any, index: Symbol) -> tuple[Symbol, Any]:
+    def entry(self, source: Any, *indices: Symbol) -> tuple[Symbol, Any]:
         """Whether there is one, and its value. Any index is safe."""
         raise NotImplementedError
 
-    def took_constant(self, vector: Any) -> None:
+    def took_constant(self, source: Any) -> None:
         self.has_constants = True
 
-    def stand_ins(self, vector: Any) -> Any:
+    def stand_ins(self, source: Any) -> Any:
         """For its `operands`."""
-        if id(vector) not in self.known:
-            self.known[id(vector)] = vector, new_operand(self.operands(vector))
+        if id(source) not in self.known:
+            self.known[id(source)] = source, new_operand(self.operands(source))
             self.has_constants = True
-        return self.known[id(vector)][1]
+        return self.known[id(source)][1]
 
 
 _INTEGER, _REAL = (0, INT64), (0, FLOAT64)
@@ -107,13 +107,13 @@ def trace(
     shapes = _describe(operands, given, fingerprint) if operands else None
     known_code = settled.get(function) if type(function) is FunctionType else None
     key = (known_code or fingerprint.of(function), inputs, shapes)
-    tables = _tables(fingerprint, reader) if fingerprint.vectors else ()
+    tables = _tables(fingerprint, reader) if fingerprint.indexed else ()
     if tables:
         key = (key[0], inputs, (shapes, _describe(tables, given, fingerprint)))
     known = _cache.get(key) if fingerprint.complete else None
     if known is None:
         numbers_vary = fingerprint.has_numbers or not fingerprint.complete or bool(tables)
-        read = [*zip(fingerprint.vectors, tables, strict=False)]
+        read = [*zip(fingerprint.indexed, tables, strict=False)]
         known = _trace(function, inputs, operands, given, numbers_vary, reader, read)
         holds_data = any(each.ndim for each in known.operands) or (reader and reader.has_constants)
         if fingerprint.complete and not holds_data:
@@ -122,9 +122,9 @@ def trace(
 
 
 def _tables(fingerprint: Fingerprint, reader: Reader | None) -> tuple[Any, ...]:
-    """The operands for each captured vector, or none if the trace cannot be reused."""
+    """The operands for each captured vector or matrix, or none if the trace cannot be reused."""
     if reader is not None and fingerprint.complete:
-        tables = tuple(map(reader.operands, fingerprint.vectors))
+        tables = tuple(map(reader.operands, fingerprint.indexed))
         if all(tables):
             reader.was_used = True
             return tables
@@ -200,7 +200,7 @@ def _trace(
     arguments = [_input(*pair) for pair in enumerate(inputs)]
     arguments += [_stand_in(operand, slots) for operand in operands]
     if reader is not None:
-        reader.known = {id(vector): (vector, _stand_in(of, slots)) for vector, of in tables}
+        reader.known = {id(source): (source, _stand_in(of, slots)) for source, of in tables}
     paths = count(1)
     theirs = reached(_leaves((function, *operands)))
 

@@ -53,6 +53,43 @@ def test_it_is_compiled(device, body):
     assert agrees(loop(body), operands) == "compiled"
 
 
+@pytest.mark.kernels
+@pytest.mark.parametrize("storage", ["sparse", "transposed", "one value", "empty", "dense"])
+def test_an_operator_reads_a_matrix(device, storage):
+    def follow(B, at, x):
+        for k in range(3):
+            x = x.apply(lambda v, i: v + B.get(at.get(i, 99), i - 9, -1) + B.get(k, i, default=2))
+            at = at.apply(lambda v, i: v + B[i, v])
+        return at, x
+
+    def arguments(seed):
+        cells = np.random.default_rng(seed).integers(3, size=(SIZE - 2, 7))
+        B = {
+            "sparse": gb.Matrix(cells),
+            "transposed": gb.Matrix(cells.T).T,
+            "one value": gb.Matrix(cells).apply(lambda _: 1),
+            "empty": gb.Matrix.empty(cells.shape, int),
+            "dense": gb.Matrix.from_dense(cells, missing=0),
+        }
+        return B[storage], *operands()[1:]
+
+    for seed in range(2):
+        assert agrees(follow, lambda: arguments(seed)) == "compiled"
+
+
+def test_an_operator_reads_a_matrix_that_changes(device):
+    def turned(D, A):
+        for _ in range(3):
+            D = D.apply(lambda v, i, j: v * 2 + D[j, i] + A.T.get(i, j, 5))
+            D.assign(D.apply(lambda v, i, j: v - D.get(i + 1, j, 0)))
+        return D
+
+    def arguments():
+        return gb.Matrix.from_dense(np.arange(16).reshape(4, 4), missing=6), operands()[0]
+
+    assert agrees(turned, arguments) == "compiled"
+
+
 @pytest.mark.parametrize(
     "body",
     [

@@ -1,4 +1,4 @@
-"""Vectors that an operator reads, and vectors as indices."""
+"""Vectors and matrices that an operator reads, and vectors as indices."""
 
 import operator
 from functools import reduce
@@ -31,18 +31,70 @@ def test_an_operator_of_a_vector_reads_another(device, form, table):
     assert entries(X.select(lambda v, i: D[i] > 0)) == spec.select(x, lambda _, i: d.get(i, 0) > 0)
 
 
-@pytest.mark.parametrize("storage", ["sparse", "transposed", "dense"])
+STORAGES = pytest.mark.parametrize("storage", ["sparse", "transposed", "dense", "dense transposed"])
+
+
+def stored(a, shape, storage):
+    if "transposed" in storage:
+        return stored(spec.transposed(a), shape[::-1], storage.replace("transposed", "")).T
+    A = spec.matrix_of(a, shape, np.int64)
+    return gb.Matrix.from_dense(A.to_numpy(99), missing=99) if "dense" in storage else A
+
+
+@STORAGES
 def test_an_operator_of_a_matrix_reads_vectors(device, storage):
     a, (d, D) = spec.random_matrix(0, (SIZE, 9), 300), drawn(1, 150, True)
-    A = spec.matrix_of(a, (SIZE, 9), np.int64)
-    if storage == "transposed":
-        A = spec.matrix_of(spec.transposed(a), (9, SIZE), np.int64).T
-    elif storage == "dense":
-        A = gb.Matrix.from_dense(A.to_numpy(99), missing=99)
+    A = stored(a, (SIZE, 9), storage)
     found = A.apply(lambda w, i, j: w * D[i] + D.get(j, 7))
     assert entries(found) == {(i, j): w * d[i] + d.get(j, 7) for (i, j), w in a.items() if i in d}
     kept = spec.select(a, lambda w, i, j: i in d and w < d[i])
     assert entries(A.select(lambda w, i, j: w < D[i])) == kept
+
+
+@pytest.mark.kernels
+@STORAGES
+@pytest.mark.parametrize("count", [0, 60])
+def test_an_operator_reads_a_matrix(device, storage, count):
+    a, b = spec.random_matrix(0, (12, 12), 100), spec.random_matrix(1, (13, 7), count)
+    A, B = stored(a, (12, 12), "sparse"), stored(b, (13, 7), storage)
+    assert entries(A.apply(lambda w, i, j: w * B[i, j])) == spec.intersect(a, b, operator.mul)
+    turned = spec.intersect(a, spec.transposed(b), operator.add)
+    assert entries(A.apply(lambda w, i, j: w + B.T[i, j])) == turned
+    assert entries(A.select(lambda _, i, j: B.get(i, j) is None)) == {
+        at: w for at, w in a.items() if at not in b
+    }
+    # Indices run out of range on both sides, and negative ones count from the end.
+    ends = {(i - up, j - left): w for (i, j), w in b.items() for up in (0, 13) for left in (0, 7)}
+    (x, X), (y, Y) = drawn(2, SIZE, True, -16, 16), drawn(3, SIZE, True)
+    found = X.apply(lambda i, k: B.get(i, Y[k], 0.5))
+    assert entries(found) == {k: ends.get((i, y[k]), 0.5) for k, i in x.items()}
+    in_last = {k: ends[i, -1] for k, i in x.items() if (i, -1) in ends}
+    assert entries(X.apply(lambda i: B[i, -1])) == in_last
+
+
+def test_a_matrix_of_records_or_of_one_value(device):
+    ones, at = gb.Matrix.from_coo([0, 1], [1, 1], 7), gb.Vector([0, 1, 2])
+    pairs = ones.apply(lambda w, i, j: (w + i, j / 2))
+    assert entries(at.apply(lambda i: ones[i, 1])) == {0: 7, 1: 7}
+    assert entries(at.apply(lambda i: pairs[i, 1][0] * pairs[i, 1][1])) == {0: 3.5, 1: 4}
+
+
+def test_what_an_operator_takes_from_a_matrix_is_never_stale(monkeypatch):
+    x, B = gb.Vector([0, 1], device="cpu"), gb.Matrix([[1, 0], [0, 0]], device="cpu")
+    operators = [
+        lambda v: B[v, 0],
+        lambda v: B[v, 0] + B.nnz,
+        lambda v: B[v, 0] + B[0, 0],
+        lambda v: v + B.get(0, 0),
+        lambda v: B.T[0, v],
+    ]
+    for at in (0, 1, 0):
+        B.assign(B.reduce(max) + 1, at, 0)
+        for function in operators:
+            assert x.apply(function)[0] == function(0)
+    B.assign(9, 0, 0)
+    monkeypatch.setattr(tracing, "_trace", None)
+    assert x.apply(operators[0])[0] == 9
 
 
 def test_a_gap_counts_only_where_it_is_read(device):
@@ -87,6 +139,14 @@ def test_mistakes_in_reading(device):
         x.apply(lambda v: x[v])
     with pytest.raises(TypeError, match="apply or select"):
         gb.intersect(x, x, lambda a, b: x[a.astype(int)])
+    A = gb.Matrix([[1, 2], [3, 4]])
+    for function, message in [
+        (lambda v, i: A[i], "takes 2 indices, not 1"),
+        (lambda v, i: A[i, :], "must be an integer, not slice"),
+        (lambda v, i: A.get(i, v), "must be an integer, not float64"),
+    ]:
+        with pytest.raises(TypeError, match=message):
+            x.apply(function)
     if device != "cpu":
         far = x.to("cpu")
         with pytest.raises(ValueError, match="is on cpu"):

@@ -106,6 +106,8 @@ class Lowering:
         if op == "load":
             when = None if each.args[0] is TRUE else args[0]
             return self.load(self.arrays[each.detail], each.dtype, args[1], when)
+        if op == "search":
+            return self._searched(self.arrays[each.detail], each.args[3].dtype, *args)
         if op == "select":
             return builder.select(*args)
         kind, types = (
@@ -128,6 +130,12 @@ class Lowering:
             return self._divided(*args)[op == "remainder"]
         function = _function(op, each.dtype, tuple(arg.dtype for arg in each.args))
         return self.context.compile_internal(builder, function, types[0](*types[1:]), args)
+
+    def _searched(self, address: ir.Value, dtype: np.dtype, *args: ir.Value) -> ir.Value:
+        (when, start, stop, value), kind = args, numba.from_dtype(dtype)
+        signature = numba.int64(numba.types.CPointer(kind), numba.int64, numba.int64, kind)
+        given = self._pointer(address, dtype), start, self.builder.select(when, stop, start), value
+        return self.context.compile_internal(self.builder, prelude.search.py_func, signature, given)
 
     def _compare(self, kind: str, sign: str, left: ir.Value, right: ir.Value) -> ir.Value:
         builder = self.builder

@@ -14,7 +14,8 @@ from gblas.compiler.nodes import ZERO, equal, less, wide
 from gblas.compiler.numbers import Number, dtype_of, is_number, kind_of, lifted
 from gblas.compiler.ops import operations
 from gblas.compiler.ops.host import on_host
-from gblas.compiler.ops.operations import contents_of, everywhere, finish, gathered, place_of
+from gblas.compiler.ops.lookups import place_of
+from gblas.compiler.ops.operations import contents_of, everywhere, finish, gathered
 from gblas.compiler.ops.operators import prepare, replayed
 from gblas.compiler.ops.products import scattered
 from gblas.compiler.stage import NotCompiledError, Staged, staging
@@ -42,7 +43,7 @@ def _places(indices: Staged, x: Staged) -> tuple[Node, Node]:
     if len(x.shape) > 1 or len(indices.shape) > 1 or indices.dtype.kind not in "iu":
         raise NotCompiledError("has indices that are no Vector of integers, or indexes a Matrix")
     contents = contents_of(indices)
-    at, inside = place_of(contents.fields[0], contents_of(x).extent)
+    at, inside = place_of(contents.fields[0], contents_of(x).extent.size_register)
     _doubt_at_any(contents, negate(inside), "has an index that is missing or out of range")
     return select(inside, at, ZERO), both(contents.present, inside)
 

@@ -22,13 +22,13 @@ from gblas.compiler.contents import (
     NOWHERE,
     Condition,
     Contents,
-    Extent,
     When,
     joined,
 )
 from gblas.compiler.cursor import length_of
 from gblas.compiler.nodes import ZERO, at_index, equal, less, minus, plus, split, times, wide
 from gblas.compiler.numbers import USES_NONE, Number, is_number, kind_of, lifted
+from gblas.compiler.ops.lookups import PlanReader, place_of
 from gblas.compiler.ops.operators import expression, folding, prepare
 from gblas.compiler.stage import NotCompiledError, Staged, is_sparse_matrix, staging
 from gblas.engine.mask import Mask
@@ -47,14 +47,12 @@ from gblas.semirings._tracer.expression import (
     both,
     cast,
     either,
-    in_order,
-    inputs_of,
     negate,
     select,
 )
 from gblas.semirings._tracer.lookups import looked_up
-from gblas.semirings._tracer.symbols import Record, Symbol, from_parts, same
-from gblas.semirings._tracer.tracing import Reader, trace_total
+from gblas.semirings._tracer.symbols import Record, Symbol, same
+from gblas.semirings._tracer.tracing import trace_total
 from gblas.storage.merge import union_type
 
 
@@ -119,36 +117,12 @@ def gathered(
     return finish(name, shape, contents_of(staged), mask=mask, masked=True, **output)
 
 
-def place_of(index: Node, extent: Extent) -> tuple[Node, Node]:
-    """As int64 from the start, where a negative one counts from the end, and whether it fits."""
-    at, size = wide(index), extent.size_register
-    if index.dtype.kind == "i":
-        at = select(less(at, ZERO), plus(at, size), at)
-    return at, both(negate(less(at, ZERO)), less(at, size))
-
-
-class _BufferReader(Reader):
-    """An operator reads a vector as it is at this point of the loop."""
-
-    def entry(self, vector: Any, index: Symbol) -> tuple[Symbol, Any]:
-        if not inputs_of(in_order([index.node])):  # in Python that index is a plain number
-            raise NotCompiledError("has an operator that indexes a vector by a counter or a total")
-        stage = staging.get()
-        buffer = stage.stored(stage.adopted(vector))  # type: ignore[arg-type]
-        at, inside = place_of(index.node, buffer.extent)
-        fields = [*map(Symbol, buffer.at(at, inside))]
-        return Symbol(buffer.has(at, inside)), from_parts(buffer.dtype, fields)
-
-    def took_constant(self, vector: Any) -> None:
-        prepare(vector)
-
-
 def _at_entries(
     x: Staged, function: Function
 ) -> tuple[np.dtype, Nodes, Node, Callable[..., Staged]]:
     """The type and the fields of its result, whether it has one, and how to finish."""
     prepare(function, gathers=True)
-    traced = of_entry(function, x.dtype, len(x.shape), reader := _BufferReader())[1]
+    traced = of_entry(function, x.dtype, len(x.shape), reader := PlanReader())[1]
     indices = (INDEX,) if len(x.shape) == 1 else split(INDEX, staging.get().constant(x.shape[1]))
     arguments = contents_of(x).fields, *[(each,) for each in indices]
     found, *fields = expression(traced, guard=True)(*arguments)
@@ -307,15 +281,20 @@ def total(x: Staged, op: Monoid | Operator) -> Number | Record:
 
 def item(x: Staged, index: Any) -> Any:
     """`x[index]`"""
-    return looked_up(x, index) if _is_of_entry(x, index) else element(x, index, x.dtype.type(0))
+    if _is_of_entry(indices := index if isinstance(index, tuple) else (index,)):
+        return looked_up(x, indices)
+    return element(x, index, x.dtype.type(0))
 
 
-def get(x: Staged, index: Any, default: Any = None) -> Any:
-    return looked_up(x, index, default) if _is_of_entry(x, index) else element(x, index, default)
+def get(x: Staged, *given: Any, default: Any = None) -> Any:
+    indices, [default] = given[: len(x.shape)], given[len(x.shape) :] or [default]
+    if _is_of_entry(indices):
+        return looked_up(x, indices, default)
+    return element(x, indices[0], default)
 
 
-def _is_of_entry(x: Staged, index: object) -> bool:
-    return len(x.shape) == 1 and isinstance(index, Symbol) and not isinstance(index, Number)
+def _is_of_entry(indices: tuple[object, ...]) -> bool:
+    return any(isinstance(at, Symbol) and not isinstance(at, Number) for at in indices)
 
 
 def element(x: Staged, index: Any, default: Any = None) -> Number | Record:
@@ -326,7 +305,7 @@ def element(x: Staged, index: Any, default: Any = None) -> Number | Record:
     stage, contents, place = staging.get(), contents_of(x), lifted(index).cast(INT64)
     cursor = stage.path.cursor
     if (key := (contents, place)) not in cursor.known:
-        at, inside = place_of(place, contents.extent)
+        at, inside = place_of(place, contents.extent.size_register)
         stage.doubt(negate(inside), "has an index that is out of range")
         cursor.flush()
         fold = folding(any_first.add._at(x.dtype), contents.present, contents.fields)

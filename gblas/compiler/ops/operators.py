@@ -28,7 +28,7 @@ _MOST_OBJECTS = 10_000
 def prepare(*operators: object, gathers: bool = False) -> bool:
     """Before they are traced. Tells whether they capture something that changes in the loop.
 
-    With `gathers`, the plan itself reads the vectors that they index.
+    With `gathers`, the plan itself reads the vectors and matrices that they index.
     """
     stage, varies = staging.get(), False
     stage.publish()
@@ -77,7 +77,7 @@ def captured(operators: tuple[object, ...], gathers: bool = False) -> Iterator[o
 
 
 def _is_gathered(value: object, name: str, whole: frozenset[str]) -> bool:
-    return type(value) is Vector and name not in whole
+    return type(value) in (Vector, Matrix) and name not in whole
 
 
 def expression(traced: Traced, *, guard: bool = False) -> Callable[..., Nodes]:

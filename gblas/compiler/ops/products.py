@@ -10,9 +10,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Any
 
 from gblas.backends.plan import (
     INDEX,
@@ -24,7 +22,6 @@ from gblas.backends.plan import (
     Push,
     inputs,
 )
-from gblas.backends.rows import longest_row
 from gblas.backends.tuning import tuning
 from gblas.compiler.contents import (
     Buffer,
@@ -46,6 +43,7 @@ from gblas.compiler.nodes import (
     times,
     wide,
 )
+from gblas.compiler.ops.fixed_rows import fixed_rows, view_of
 from gblas.compiler.ops.host import Eager
 from gblas.compiler.ops.operations import contents_of
 from gblas.compiler.ops.operators import (
@@ -65,7 +63,7 @@ from gblas.ops.vector import Vector
 from gblas.semirings import Semiring, plus_times
 from gblas.semirings._combiner import Combiner, Operator
 from gblas.semirings._monoid import Monoid
-from gblas.semirings._tracer.dtypes import BOOL, INT32, INT64, columns, field_types
+from gblas.semirings._tracer.dtypes import BOOL, INT64
 from gblas.semirings._tracer.expression import (
     FALSE,
     TRUE,
@@ -73,77 +71,9 @@ from gblas.semirings._tracer.expression import (
     both,
     either,
     negate,
-    node,
     select,
 )
 from gblas.semirings._tracer.tracing import Traced, trace_total
-from gblas.storage.entries import View
-from gblas.storage.transfer import cast as cast_values
-
-
-class _Rows(NamedTuple):
-    """A fixed matrix or its transpose, in CSR. A transpose is built when a pass first wants it."""
-
-    place: int
-    transposed: bool
-    offsets: tuple[str, np.dtype]
-    columns: str
-    weights: Nodes  # at POSITION; none if the product does not use them
-    ready: Node
-    is_wide: Node
-    lanes: int
-    settles: bool
-
-    def span(self, row: Node, when: Node) -> tuple[Node, Node]:
-        """Empty unless `when`."""
-        name, dtype = self.offsets
-        first, stop = (node("load", dtype, when, at, detail=name) for at in (row, plus(row, ONE)))
-        return wide(first), wide(stop)
-
-    @property
-    def column(self) -> Node:
-        return wide(node("load", INT32, TRUE, POSITION, detail=self.columns))
-
-    def bind(self, machine: Machine, build: bool = True) -> None:
-        view, backend = view_of(machine, self.place, self.transposed), machine.backend
-        if not build and view.transposed and "transpose" not in view.entries.pattern.cache:
-            return
-        entries = (view if self.weights else view.with_values(np.True_)).rows()
-        pattern, (name, dtype) = entries.pattern, self.offsets
-        offsets = pattern.offsets
-        if offsets.dtype != dtype:
-            offsets = cast_values(backend, offsets, offsets.size, dtype)
-        machine.supply((name, self.columns), (offsets, pattern.columns))
-        for weight, column in zip(self.weights, columns(entries.values), strict=False):
-            if weight.op == "scalar":
-                machine[weight] = column
-            else:
-                whole = column if column.ndim else backend.full(pattern.nnz, column)
-                machine.supply([weight.detail], [whole])
-        machine[self.ready] = True
-        work = pattern.nnz * self.lanes
-        machine[self.is_wide] = backend.is_wide(work, longest_row(pattern), self.settles)
-
-
-def view_of(machine: Machine, place: int, transposed: bool) -> View:
-    matrix = machine.inputs[place]
-    assert isinstance(matrix, Matrix)
-    return View(matrix._view.stored, transposed)
-
-
-def _rows(place: int, view: View, weighted: bool, lanes: int, settles: bool) -> _Rows:
-    draft, offset_type = staging.get().draft, view.entries.pattern.offsets.dtype
-    weights = tuple(
-        draft.register(kind)
-        if view.is_iso
-        else node("load", kind, TRUE, POSITION, detail=draft.array(kind))
-        for kind in (field_types(view.dtype) if weighted else ())
-    )
-    arrays = (draft.array(offset_type), offset_type), draft.array(INT32), weights
-    flags = draft.register(BOOL), draft.register(BOOL)
-    rows = _Rows(place, view.transposed, *arrays, *flags, lanes, settles)
-    draft.binders.append(partial(rows.bind, build=False))
-    return rows
 
 
 def _fixed_matrix(operand: object, other: object) -> Matrix | None:
@@ -224,7 +154,7 @@ def along_edges(
     view = matrix._view if x_first else matrix._view.T
     lanes = contents.extent.size // view.shape[0]
     entries, settles = view.nnz * lanes, settled(product.add) is not FALSE
-    forward, backward = (_rows(place, of, weighted, lanes, settles) for of in (view, view.T))
+    forward, backward = (fixed_rows(place, of, weighted, lanes, settles) for of in (view, view.T))
     sources, targets, width = map(stage.constant, (*view.shape, lanes))
 
     def parts(length: Node) -> tuple[Node, Node]:

@@ -16,9 +16,10 @@ from gblas.backends.layouts import Sparse
 from gblas.backends.plan import INDEX, Nodes, operands_in
 from gblas.compiler.contents import EVERYWHERE, Contents
 from gblas.compiler.machine import Machine
+from gblas.compiler.ops.fixed_rows import view_of
 from gblas.compiler.ops.operations import contents_of, finish, total_of
 from gblas.compiler.ops.operators import expression
-from gblas.compiler.ops.products import along_edges, view_of
+from gblas.compiler.ops.products import along_edges
 from gblas.compiler.ops.staged_product import StagedProduct
 from gblas.compiler.stage import Staged, StagedRoutine, staging
 from gblas.engine.edge_step import Edge, EdgeStep, trace_edge

@@ -17,10 +17,12 @@ from gblas.algorithms._bfs import bfs
 from gblas.algorithms._centrality.betweenness import betweenness, edge_betweenness
 from gblas.algorithms._centrality.closeness import closeness
 from gblas.algorithms._centrality.harmonic import harmonic
+from gblas.algorithms._centrality.katz import katz
 from gblas.algorithms._centrality.pagerank import pagerank
-from gblas.algorithms._centrality.spectral import eigenvector, hits, katz
+from gblas.algorithms._centrality.spectral import eigenvector, hits
 from gblas.algorithms._coloring import coloring, independent_set
-from gblas.algorithms._communities import leiden, louvain, modularity
+from gblas.algorithms._communities import leiden, louvain
+from gblas.algorithms._communities.quality import modularity
 from gblas.algorithms._components import connected_components
 from gblas.algorithms._cores import core_number
 from gblas.algorithms._flow.bipartite_matching import maximum_bipartite_matching

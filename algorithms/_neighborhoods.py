@@ -1,27 +1,22 @@
-"""What the algorithms that compare or draw neighbours share."""
+"""What the algorithms that compare neighbours share."""
 
 from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
-import gblas as gb
-from gblas.primitives import Primitives, Rows
+from gblas import Matrix, Vector
+from gblas.primitives import Primitives
 
 
-def by_degree(rows: Rows, u: Any, v: Any) -> tuple[Any, Any]:
-    """Two rows, the shorter or else the earlier one first."""
-    ours, theirs = rows.length(u), rows.length(v)
-    in_order = (ours < theirs) | ((ours == theirs) & (u < v))
-    return np.where(in_order, u, v), np.where(in_order, v, u)
+def row_lengths(A: Matrix) -> Vector:
+    p = Primitives.unchecked(A)
+    return p.vector(p.row_lengths(A))
 
 
-def upward(symmetric: gb.Matrix) -> gb.Matrix:
+def upward(symmetric: Matrix, degree: Vector) -> Matrix:
     """Each edge once, from its end of lower degree. So no row is long, however large the hubs."""
-    arrays = Primitives.unchecked(symmetric)
-    return arrays.edge_map(symmetric, _if_upward, arrays.csr(symmetric))
+    return symmetric.select(lambda _, u, v: is_upward(u, v, degree[u], degree[v]))
 
 
-def _if_upward(edge: Any, rows: Rows) -> Any:
-    return True if by_degree(rows, edge.source, edge.target)[0] == edge.source else None
+def is_upward(u: Any, v: Any, of_u: Any, of_v: Any) -> Any:
+    return (of_u < of_v) | ((of_u == of_v) & (u <= v))

@@ -12,10 +12,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 import gblas as gb
-from gblas.algorithms._neighborhoods import by_degree, upward
+from gblas.algorithms._neighborhoods import is_upward, row_lengths, upward
 from gblas.authoring import GraphInput, GraphLike, Vertex
-from gblas.primitives import Array, Edge, Primitives, Rows
-from gblas.semirings import plus_first, plus_pair
+from gblas.primitives import Array, Primitives
+from gblas.semirings import plus_first
 
 Direction = Literal["both", "out", "in"]
 
@@ -81,24 +81,28 @@ def similarity(
     >>> gb.algorithms.similarity(G, (["ann"], ["bob"])).tolist()
     [0.5]
     """
+    if pairs is not None and not (isinstance(pairs, tuple) and len(pairs) == 2):
+        raise TypeError("pairs must be a tuple (us, vs) of two sequences of vertices")
     g, (score, share) = GraphInput(graph), measure_named(measure)
     sets, holders = neighbours_in(g, direction)
-    arrays = Primitives.unchecked(sets)
-    rows = arrays.csr(sets)
-    ends = g.edges() if pairs is None else _ends(arrays, g, pairs)
-    count = ends[0].size
-    if pairs is None and sets is holders:
-        wanted = upward(sets)
+    p, degree, held = Primitives.unchecked(sets), row_lengths(sets), row_lengths(holders)
+    if pairs is None:
+        (us, vs), asked = g.edges(), g.matrix(both_ways=True)
     else:
-        low, high = arrays.map(count, _ordered_pair, *ends, rows)
-        wanted = arrays.matrix(sets.shape, low, high, arrays.full(count, True), dup=max)
-    if share is None:
-        totals, own = gb.matmul(sets, holders, plus_pair, mask=wanted.structure), None
-    else:
-        shares = arrays.edge_map(sets, _share_of_target, arrays.csr(holders), share)
-        totals = gb.matmul(shares, holders, plus_first, mask=wanted.structure)
-        own = arrays.cells(shares.reduce(np.add, axis=1)).values
-    return arrays.map(count, _pair_score, *ends, rows, arrays.csr(totals), own, score)
+        us, vs = map(p.array, g.pairs(*pairs))
+        listed = p.matrix(sets.shape, us, vs, p.full(us.size, True), dup=max)
+        asked = gb.union(listed, listed.T, max)
+    shares = sets.astype(int) if share is None else sets.apply(lambda _, v, w: share(held[w]))
+    totals = gb.matmul(shares, holders, plus_first, mask=upward(asked, degree).structure)
+    seconds = p.vector(vs)
+
+    def of_pair(u: Any, k: Any) -> Any:
+        v = seconds.get(k, 0)
+        a, b = (np.maximum(degree.get(end, 0), np.int64(1)) for end in (u, v))
+        rises = is_upward(u, v, degree.get(u, 0), degree.get(v, 0))
+        return score(totals.get(np.where(rises, u, v), np.where(rises, v, u), 0), a, b)
+
+    return p.cells(p.vector(us).apply(of_pair), None).values
 
 
 def measure_named(name: str) -> Measure:
@@ -116,31 +120,3 @@ def neighbours_in(g: GraphInput, direction: Direction) -> tuple[gb.Matrix, gb.Ma
     if symmetric:
         return links, links
     return (links, links.T) if direction == "out" else (links.T, links)
-
-
-def _ends(arrays: Primitives, g: GraphInput, pairs: Any) -> tuple[Array, Array]:
-    if not isinstance(pairs, tuple) or len(pairs) != 2:
-        raise TypeError("pairs must be a tuple (us, vs) of two sequences of vertices")
-    us, vs = map(g.positions, pairs)
-    if us.size != vs.size:
-        raise ValueError(f"pairs has {us.size} first vertices but {vs.size} second ones")
-    return arrays.array(us), arrays.array(vs)
-
-
-def _ordered_pair(k: Any, us: Any, vs: Any, rows: Rows) -> Any:
-    return by_degree(rows, us[k], vs[k])
-
-
-def _share_of_target(edge: Edge, holders: Rows, share: Callable[[Any], Any]) -> Any:
-    return share(holders.length(edge.target).astype(np.float64))
-
-
-def _pair_score(k: Any, us: Any, vs: Any, rows: Rows, totals: Rows, own: Any, score: Any) -> Any:
-    """`own` has each vertex's total with itself, if that is not its degree."""
-    u, v = by_degree(rows, us[k], vs[k])
-    a, b = rows.length(u).astype(np.int64), rows.length(v).astype(np.int64)
-    if u == v:
-        total = a if own is None else own[u]
-    else:
-        total = 0 if (position := totals.find(u, v)) is None else totals.values[position]
-    return score(total, np.maximum(a, 1), np.maximum(b, 1))

@@ -15,15 +15,16 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from gblas import Graph, Matrix, Vector, intersect, jit, matmul, union
-from gblas.authoring import GraphInput, GraphLike, Vertex, VertexResult, Weight, by_label
-from gblas.semirings import min_first
+from gblas import Matrix, Vector, fixpoint, intersect, jit, matmul, union
+from gblas.authoring import Classes, GraphInput, GraphLike, Vertex, VertexResult, Weight
+from gblas.semirings import Semiring
 
 Known = Mapping[Vertex, str | float | None] | str
 
 _NEGLIGIBLE = 1e-11  # share of all that reaches a vertex
 _TIE = 1 + 1e-8  # above what is neglected and rounded, so that devices agree
-_FAINTEST = 1e-280
+_FAINT = 1e-280
+_NEAREST = Semiring(min, lambda packed, _: packed + 2**32)  # of the hops, above the class's bits
 
 
 def spread_labels(
@@ -37,8 +38,8 @@ def spread_labels(
     Parameters
     ----------
     known
-        A mapping or a Series from vertex to class, or the name of a vertex attribute. Classes are
-        text or numbers, and a missing value means unknown.
+        A mapping, Series or result from vertex to class, or the name of a vertex attribute. Classes
+        are text or numbers, and a missing value means unknown.
     alpha
         The share of its strength that a class keeps at each step, above 0 and below 1.
     weight
@@ -60,72 +61,35 @@ def spread_labels(
     """
     if not 0 < alpha < 1:
         raise ValueError(f"alpha must be above 0 and below 1, not {alpha}")
-    g = GraphInput(graph)
-    given, classes = _numbered(graph, g, known)
+    if not (isinstance(known, str) or hasattr(known, "items")):
+        raise TypeError("known must map vertices to classes, or name a Graph's vertex attribute")
+    classes = Classes(g := GraphInput(graph), known, "known")
+    if not classes.names.size:
+        raise ValueError("known must give the class of at least one vertex")
     links = g.strengths(weight, "spread_labels").select(lambda w: w > 0).astype(np.float64)
     if g.directed:
         links = union(links, links.T.select(lambda _, i, j: i != j))
-    degree = matmul(links, g.full(1.0))
-    share = degree.apply(lambda d: alpha / d)
+    given, degree = classes.numbers, matmul(links, g.full(1.0))
     start = intersect(degree, given, lambda d, _: 1 / np.sqrt(d))
-    total = _spread(links, share, start, g.full(_FAINTEST))
-    best, winners = total.apply(lambda _: 0.0), given.select(lambda _: False)
-    for number in range(classes.size):
-        own = start.copy(mask=given.select(lambda c: c == number).structure)
-        score = _spread(links, share, own, total)
+    total = _spread(links, degree, alpha, start, g.full(_FAINT))
+    best, winners = total.apply(lambda _: 0.0), Vector.empty(g.size, np.int64, device=g.device)
+    for number in range(classes.names.size):
+        score = _spread(links, degree, alpha, start.select(lambda _, v: given[v] == number), total)
         wins = intersect(score, best, lambda new, old: new > old * _TIE)
         best.assign(score, mask=wins.values)
         winners.assign(number, mask=wins.values)
-    winners = _nearest(links, winners.assign(given, mask=given.structure))
-    return VertexResult(g, winners, "class", categories=classes)
+    # Far from every known vertex, every strength is too faint for a float. The nearest wins.
+    nearest = fixpoint(winners.assign(given, mask=given.structure), links, _NEAREST)
+    return VertexResult(g, nearest.astype(np.int32), "class", categories=classes.names)
 
 
 @jit
-def _spread(links: Matrix, share: Vector, term: Vector, scale: Vector) -> Vector:
-    """Σ term (links share)^k, less the terms that are negligible beside the sum or `scale`."""
+def _spread(links: Matrix, degree: Vector, alpha: float, term: Vector, scale: Vector) -> Vector:
+    """Σ term (alpha links / degree)^k, less the terms that are negligible beside it or `scale`."""
     score = term.copy()
     while term.nnz:
-        term = intersect(matmul(term, links), share, np.multiply)
-        term = term.select(lambda t, i: t > _NEGLIGIBLE * max(scale.get(i, 0.0), score.get(i, 0.0)))
+        term = intersect(matmul(term, links), degree, lambda t, d: alpha * t / d)
+        # Without a least scale, terms too small to shrink any further would go round for ever.
+        term = term.select(lambda t, i: t > _NEGLIGIBLE * (scale.get(i, _FAINT) + score.get(i, 0)))
         score = union(score, term, np.add)
     return score
-
-
-@jit
-def _nearest(links: Matrix, classes: Vector) -> Vector:
-    """Far from every known vertex, every strength is too faint for a float. The nearest wins."""
-    frontier = classes.copy()
-    while frontier.nnz:
-        frontier = matmul(frontier, links, min_first, mask=~classes.structure)
-        classes = union(classes, frontier, min)
-    return classes
-
-
-def _numbered(graph: GraphLike, g: GraphInput, known: Known) -> tuple[Vector, np.ndarray]:
-    """The number of each known vertex's class, and the classes in order of their first vertices."""
-    import pyarrow as pa  # slow to import
-    import pyarrow.compute as pc
-
-    if isinstance(known, str) and isinstance(graph, Graph):
-        places, names = g.sources(), graph.vertex_attributes[known]
-    elif hasattr(known, "items"):
-        pairs = by_label(known, "known")
-        places = g.positions(list(pairs))
-        try:
-            names = pa.array(list(pairs.values()), from_pandas=True)
-        except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
-            raise TypeError("the classes in known must be all text or all numbers") from error
-    else:
-        raise TypeError("known must map vertices to classes, or name a Graph's vertex attribute")
-    given = pa.table({"place": places, "name": names}).sort_by("place")
-    given = given.filter(~pc.field("name").is_null(nan_is_null=True))
-    if not len(given):
-        raise ValueError("known must give the class of at least one vertex")
-    coded = given["name"].combine_chunks().dictionary_encode()
-    numbers = Vector.from_coo(
-        given["place"].to_numpy(), coded.indices.to_numpy(), size=g.size, device=g.device
-    )
-    classes = coded.dictionary.to_numpy(zero_copy_only=False)
-    if classes.dtype.kind not in "biuf" and not isinstance(classes[0], str):
-        raise TypeError(f"the classes in known must be text or numbers, not {names.type}")
-    return numbers, classes

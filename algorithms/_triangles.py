@@ -13,6 +13,7 @@ from __future__ import annotations
 import numpy as np
 
 from gblas import Matrix, Vector, intersect, matmul, union
+from gblas.algorithms._neighborhoods import row_lengths
 from gblas.authoring import GraphInput, GraphLike, VertexResult
 from gblas.primitives import Primitives
 from gblas.semirings import plus_pair
@@ -38,7 +39,7 @@ def _upward(edges: Matrix) -> Matrix:
     p = Primitives.unchecked(edges)
     if p.longest_row(edges) * edges.shape[0] <= _HUB_OVER_MEAN * edges.nnz:
         return edges.select(lambda _, i, j: i < j)
-    degree = p.vector(p.row_lengths(edges))
+    degree = row_lengths(edges)
     return edges.select(
         lambda _, i, j: (degree[i] < degree[j]) | ((degree[i] == degree[j]) & (i < j))
     )
@@ -72,8 +73,8 @@ def clustering(graph: GraphLike) -> VertexResult:
     """
     g = GraphInput(graph)
     arcs, neighbours = g.matrix(loops=False), g.matrix(both_ways=True, loops=False)
-    p, dtype = Primitives.unchecked(arcs), g.score_type(None, arcs)
-    degree = p.vector(p.row_lengths(neighbours))
+    dtype = g.score_type(None, arcs)
+    degree = row_lengths(neighbours)
     paths = degree.apply(lambda d: d.astype(np.float64) * d).reduce(np.add) or 0
     if arcs.nnz == neighbours.nnz and paths > _PATHS_TO_ORIENT * arcs.nnz:
         closed = _triangles_at_each(neighbours).apply(lambda count: 2 * count)

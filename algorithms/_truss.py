@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import gblas as gb
-from gblas.algorithms._neighborhoods import upward
+from gblas.algorithms._neighborhoods import row_lengths, upward
 from gblas.authoring import GraphInput, GraphLike
 from gblas.primitives import (
     Array,
@@ -59,7 +59,8 @@ def k_truss(graph: GraphLike, k: int) -> gb.Graph:
 
 def _truss(links: gb.Matrix, least: int) -> gb.Matrix:
     while least and links.nnz:
-        support = gb.matmul(links, links, plus_pair, mask=upward(links).structure)
+        once = upward(links, row_lengths(links))
+        support = gb.matmul(links, links, plus_pair, mask=once.structure)
         kept = support.select(lambda triangles: triangles >= least)
         if 2 * kept.nnz == links.nnz:
             break

@@ -12,18 +12,18 @@ good ones. At the end, any community that fell apart is split.
 
 from __future__ import annotations
 
-import math
 import operator
 import random
 from typing import Any
 
 import gblas as gb
 from gblas.algorithms._communities.moves import moved, refined
-from gblas.algorithms._communities.names import by_falling_size, given, lifted, numbered
+from gblas.algorithms._communities.names import by_falling_size, lifted, numbered
 from gblas.algorithms._communities.network import TieNetwork
+from gblas.algorithms._communities.quality import checked_resolution, modularity_of, whole_weights
 from gblas.algorithms._seeds import chosen_seed
-from gblas.authoring import GraphInput, GraphLike, VertexResult, Vertices, Weight
-from gblas.primitives import Array, Edge, Primitives
+from gblas.authoring import Classes, GraphInput, GraphLike, VertexResult, Vertices, Weight
+from gblas.primitives import Array, Primitives
 
 
 class Communities(VertexResult):
@@ -102,36 +102,6 @@ def louvain(
     return _search(graph, resolution, weight, seed, start, iterations, refines=False)
 
 
-def modularity(
-    graph: GraphLike, communities: Any, resolution: float = 1, weight: Weight = True
-) -> float:
-    """The share of the weight inside communities, less what chance would put there.
-
-    Loops, parallel edges and directions count as in NetworkX. A graph without weight gives NaN.
-
-    So parallel edges add up, an undirected loop adds twice to its vertex's degree, and a directed
-    graph has Leicht and Newman's modularity.
-
-    Parameters
-    ----------
-    communities
-        Each vertex's community, named by a number or by text: a result, a vertex attribute's
-        name, a mapping or a Series by label, or an array by position. Or a list of sets of
-        vertices, as NetworkX gives.
-
-    Examples
-    --------
-    >>> import gblas as gb
-    >>> G = gb.Graph.from_edges(["a", "c"], ["b", "d"], directed=False)
-    >>> gb.algorithms.modularity(G, [{"a", "b"}, {"c", "d"}])
-    0.5
-    """
-    g, resolution = GraphInput(graph), _checked_resolution(resolution)
-    network = TieNetwork.of(g, weight)
-    names = given(Primitives.unchecked(network.ties), g, communities, "communities", of_all=True)
-    return network.modularity(names, resolution)
-
-
 def _search(
     graph: GraphLike,
     resolution: float,
@@ -142,21 +112,22 @@ def _search(
     *,
     refines: bool,
 ) -> Communities:
-    g, resolution = GraphInput(graph), _checked_resolution(resolution)
+    g, resolution = GraphInput(graph), checked_resolution(resolution)
     if operator.index(iterations) < 1:
         raise ValueError(f"iterations must be at least 1, not {iterations}")
-    network, draws = TieNetwork.of(g, weight), random.Random(chosen_seed(seed))
-    p = Primitives.unchecked(network.ties)
-    best = p.arange(g.size)
+    A, draws = whole_weights(g, weight), random.Random(chosen_seed(seed))
+    p, network = Primitives.unchecked(A), TieNetwork.of(g, A)
+    best = p.vector(p.arange(g.size))
     if start is not None:
-        best = _connected(network, given(p, g, start, "start", of_all=False))
-    quality = network.modularity(best, resolution)
+        best = _connected(network, Classes(g, start, "start").numbers)
+    quality = modularity_of(A, best, resolution)
     for _ in range(iterations if network.total else 0):
-        found = _connected(network, _improved(network, best, resolution, draws, refines))
-        if (reached := network.modularity(found, resolution)) <= quality:
+        improved = _improved(network, p.cells(best).values, resolution, draws, refines)
+        found = _connected(network, p.vector(improved))
+        if (reached := modularity_of(A, found, resolution)) <= quality:
             break
         best, quality = found, reached
-    return Communities(g, p.vector(by_falling_size(p, best)), quality)
+    return Communities(g, p.vector(by_falling_size(p, p.cells(best).values)), quality)
 
 
 def _improved(
@@ -179,18 +150,7 @@ def _improved(
     return communities
 
 
-def _connected(network: TieNetwork, communities: Array) -> Array:
+def _connected(network: TieNetwork, community: gb.Vector) -> gb.Vector:
     """The communities' components, each named after its first vertex. Modularity cannot fall."""
-    p = Primitives.unchecked(network.ties)
-    inside = p.edge_map(network.ties, _inside, communities)
-    return p.cells(gb.algorithms.connected_components(inside).vector).values
-
-
-def _inside(edge: Edge, communities: Array) -> Any:
-    return True if communities[edge.source] == communities[edge.target] else None
-
-
-def _checked_resolution(resolution: float) -> float:
-    if not 0 <= resolution < math.inf:
-        raise ValueError(f"resolution must be finite and not negative, not {resolution}")
-    return float(resolution)
+    inside = network.ties.apply(lambda _: True).select(lambda _, i, j: community[i] == community[j])
+    return gb.algorithms.connected_components(inside).vector

@@ -126,7 +126,7 @@ def partition(
     packing is always found for equal weights, and wherever putting the heaviest first into the
     lightest part succeeds. Vertex weights with fractions, or with a sum of 2⁵⁶ or more, are rounded
     to about 2⁻⁵⁶ of their sum, and the limit then has a slack of one part in 10¹². An integer cut
-    of 2⁶³ - 1 or more raises `OverflowError`, and so do weights whose sum is beyond float64.
+    of 2⁶³ - 1 or more raises `OverflowError`, and so does a cut that is beyond float64.
 
     Coarser levels need memory beside the graph. It makes thousands of calls of primitives even on a
     small graph, and its first run on a GPU compiles dozens of small kernels.
@@ -147,8 +147,7 @@ def partition(
     matrix = matrix.select(lambda _, i, j: i != j)
     p = Primitives.unchecked(matrix)
     loads = vertex_loads(p, g, vertex_weight)
-    weights, _ = summable(p, p.csr(matrix).values, matrix.nnz, _WEIGHT_BITS - k.bit_length())
-    level = Level(p.with_values(matrix, weights), loads.values)
+    level = Level(summable(matrix, _WEIGHT_BITS - k.bit_length())[0], loads.values)
 
     if k == 1:
         parts = p.zeros(level.size, np.int32)
@@ -249,6 +248,8 @@ def _cut(matrix: Matrix, parts: Array) -> int | float:
     p = Primitives.unchecked(matrix)
     terms = matrix.nnz, _weight_if_cut, p.edge_at(matrix), parts
     rounded = float(p.reduce(np.add, *terms, np.float64) or 0)
+    if rounded == np.inf:
+        raise OverflowError("the cut adds up to more than a float holds")
     if matrix.dtype.kind == "f":
         return rounded
     cut = int(p.reduce(np.add, *terms, np.uint64) or 0)  # which may wrap around

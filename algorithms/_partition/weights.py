@@ -36,7 +36,8 @@ def vertex_loads(p: Primitives, g: GraphInput, given: Any) -> Units:
     if (wrong := p.first(size, _is_unfit, values, present)) is not None:
         vertex = g.label(wrong)
         raise ValueError(f"the weight of vertex {vertex!r} is missing, negative or not finite")
-    return Units(*summable(p, values, size, _LOAD_BITS))
+    loads, worth = summable(vector, _LOAD_BITS)
+    return Units(p.cells(loads).values, worth)
 
 
 def _is_unfit(v: Any, values: Any, present: Any) -> Any:

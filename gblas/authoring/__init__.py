@@ -1,5 +1,7 @@
 """What an algorithm needs around its algebra: taking a graph, searching it, giving results."""
 
+from gblas.authoring.classes import Classes
+from gblas.authoring.convergence import converge, normalized
 from gblas.authoring.inputs import GraphInput, Vertices
 from gblas.authoring.loops import jit_pays
 from gblas.authoring.many_sources import Batch, Searches, batches
@@ -16,6 +18,7 @@ from gblas.tables.series import by_label
 __all__ = [
     "AllPairs",
     "Batch",
+    "Classes",
     "Components",
     "GraphInput",
     "GraphLike",
@@ -31,7 +34,9 @@ __all__ = [
     "WholeUnits",
     "batches",
     "by_label",
+    "converge",
     "jit_pays",
+    "normalized",
     "saturating_sum",
     "search",
     "sum_of_parallel",

@@ -226,18 +226,18 @@ class GraphInput(Vertices):
         values = self._graph._value_type if weight is None or weight is False else matrix.dtype
         return FLOAT32 if values == FLOAT32 else FLOAT64
 
-    def vector(
-        self, given: Any, name: str, *, codes: bool = False, skip_unknown: bool = False
-    ) -> Vector:
+    def vector(self, given: Any, name: str) -> Vector:
         """An argument with values for vertices, as a `Vector` on the graph's device.
 
         It may be a mapping or a Series by label, a result, an array or `Vector` by position, a
         vertex attribute's name, or a function of a vertex. `name` is the argument's, for errors.
-        With `skip_unknown`, a result may have vertices that this graph lacks, or has lost since.
-        With `codes`, an attribute of text gives an integer for each distinct text.
         """
+        return self._vector(given, name, of_classes=False)
+
+    def _vector(self, given: Any, name: str, *, of_classes: bool) -> Vector:
+        """Text gives a code for each class, and a result of classes may have other vertices too."""
         if isinstance(given, str) or callable(given):
-            return self._attribute(given, name, codes)
+            return self._attribute(given, name, of_classes)
         if isinstance(given, VertexValues):
             numbered = isinstance(given._labels, Indices) and isinstance(self._labels, Indices)
             if given._labels is self._labels or (numbered and given._vector.size == self.size):
@@ -247,7 +247,7 @@ class GraphInput(Vertices):
                 positions, values = given._vector.to_coo()
                 places = given._places_in(self._labels, name)[positions]
                 known = places >= 0
-                if not (skip_unknown or known.all()):
+                if not (of_classes or known.all()):
                     self.positions(given._labels.at(positions[~known][:1]).tolist())  # raises
                 given = Vector.from_coo(
                     places[known], values[known], size=self.size, device=self.device

@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import math
 import sys
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from gblas.backends.layouts import Array
 from gblas.ops.matrix import Matrix
+from gblas.ops.summaries import all_whole, value_range
+from gblas.ops.vector import Vector
 from gblas.primitives import Primitives
-from gblas.semirings import Monoid
 
 _LARGEST = 2**63 - 1
 _MOST_UNITS = float(2**63 - 1024)  # the last float that fits
 _BOUND_BITS = 61
 _LOOSEST_BOUND = 2**8  # times an amount, which leaves it the 53 bits of a float
-_SUMMARY = Monoid(lambda a, b: (max(a[0], b[0]), a[1] + b[1], a[2] | b[2]))
+
+Weights = TypeVar("Weights", Vector, Matrix)
 
 
 def saturating_sum(a: Any, b: Any) -> Any:
@@ -38,40 +40,42 @@ def sum_of_parallel(a: Any, b: Any) -> Any:
     return np.where((a < 0) | (b < 0), np.minimum(a, b), total)
 
 
-def summable(p: Primitives, weights: Array, count: int, bits: int) -> tuple[Array, float | None]:
-    """`count` weights, finite and not negative, as int64 whose sum is below about 2 ** `bits`.
+def summable(weights: Weights, bits: int) -> tuple[Weights, float | None]:
+    """A matrix or vector of weights, in proportion, as int64 whose sum is up to about 2 ** `bits`.
 
     It also gives what 1 is worth, or None if the weights did not have to be scaled and rounded.
+    They must be finite and not negative. A positive one stays positive, and devices agree.
 
     Examples
     --------
-    >>> import numpy as np
-    >>> from gblas.authoring import summable
-    >>> from gblas.primitives import Primitives
-    >>> p = Primitives()
-    >>> units, worth = summable(p, p.array(np.array([0.25, 0.5])), 2, bits=8)
-    >>> p.to_numpy(units).tolist(), worth
+    >>> import gblas as gb
+    >>> units, worth = gb.authoring.summable(gb.Vector([0.25, 0.5]), bits=8)
+    >>> units.to_numpy().tolist(), worth
     ([64, 128], 0.00390625)
     """
-    greatest, total, has_fractions = p.reduce(_SUMMARY, count, _summary, weights) or (0, 0, 0)
-    if not total >= 0:
-        raise ValueError("weights must be numbers that are not negative")
-    if total == np.inf:
-        raise OverflowError("the weights add up to more than a float holds")
-    if total < 2**bits and not has_fractions:
-        return p.map(count, _widened, weights), None
-    # A power of two, so that the last bits of the total do not count.
-    scale = 2.0 ** (bits - math.frexp(total / greatest)[1])
-    return p.map(count, _rounded, weights, greatest, scale), float(greatest) / scale
+    if not bits > (spare := weights.nnz.bit_length()) or bits > 62:
+        raise ValueError(f"bits must be from {spare + 1} to 62 for so many weights, not {bits}")
+    row = Matrix._of(weights._read())
+    least, greatest, has_nan = value_range(row)
+    if weights.dtype.kind not in "biuf" or has_nan or least < 0 or greatest == np.inf:
+        raise ValueError("weights must be finite numbers that are not negative")
+    is_whole = weights.dtype.kind != "f" or all_whole(row)
+    if is_whole and greatest * weights.nnz < 2**bits:
+        return weights.astype(np.int64), None
 
+    def scaled(exponent: int) -> Weights:
+        def units(weight: Any) -> Any:
+            share = weight.astype(np.float64) / float(greatest)
+            return np.maximum(np.rint(share * 2.0**exponent), weight > 0).astype(np.int64)
 
-def _summary(k: Any, weights: Any) -> Any:
-    weight = weights[k].astype(np.float64)
-    return weight, np.where(weight < 0, np.nan, weight), weight != np.floor(weight)
+        return weights.apply(units)
 
-
-def _rounded(k: Any, weights: Any, greatest: Any, scale: Any) -> Any:
-    return np.rint(weights[k].astype(np.float64) / greatest * scale).astype(np.int64)
+    # A sum of floats would depend on their order, so a first, rough scale gives the total.
+    total = int(scaled(bits - spare).reduce(np.add))
+    if is_whole and int(greatest) * total < 2 ** (2 * bits - spare):
+        return weights.astype(np.int64), None
+    exponent = 2 * bits - spare - total.bit_length()
+    return scaled(exponent), greatest / 2.0**exponent
 
 
 class WholeUnits:

@@ -52,7 +52,7 @@ def read_now(source: Any) -> None:
         this.reader.took_constant(source)
 
 
-def place_of(index: Symbol, size: Symbol) -> tuple[Symbol, Symbol]:
+def place_of(index: Symbol, size: Symbol | int) -> tuple[Symbol, Symbol]:
     """As int64 from the start, where a negative one counts from the end, and whether it fits."""
     at = index.astype(INT64)
     if index.dtype.kind == "i":

@@ -276,7 +276,7 @@ def test_trivial_partitions(cpu, tune):
         ({"weight": lambda e: -e.weight}, ValueError, "not negative"),
         ({"weight": lambda e: e.weight * np.inf}, ValueError, "finite"),
         ({"weight": lambda e: e.weight * np.nan}, ValueError, "NaN"),
-        ({"weight": lambda e: e.weight * 1e308}, OverflowError, "more than a float holds"),
+        ({"k": 3, "weight": lambda e: e.weight * 1e308}, OverflowError, "more than a float holds"),
         ({"k": 3, "weight": lambda e: 2**62}, OverflowError, "64 bits"),
         ({"k": 3, "weight": lambda e: np.uint64(2**63 + 1)}, OverflowError, "64 bits"),
         ({"vertex_weight": [1, 1]}, ValueError, "2 values for 3 vertices"),

@@ -6,7 +6,7 @@ import pytest
 
 import gblas as gb
 from gblas import algorithms as alg
-from gblas.algorithms._centrality import spectral as _spectral
+from gblas.authoring import convergence
 from tests.algorithms.samples import by_label, edgeless, summed, untidy
 from tests.data import data_path
 from tests.oracles import NETWORKX_HITS_ALWAYS_USES_SVD
@@ -109,6 +109,6 @@ def test_refusals(cpu):
 
 
 def test_the_loops_are_compiled(cpu, all_compiled):
-    with all_compiled(_spectral, "_power_iteration", "_walk_series"):
+    with all_compiled(convergence, "_iterated"):
         for scores in (alg.eigenvector, alg.hits, alg.katz):
             scores(untidy(0)[0])

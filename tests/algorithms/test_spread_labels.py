@@ -68,7 +68,7 @@ def test_without_edges_and_refusals(cpu):
 
 
 def test_the_loops_are_compiled(cpu, all_compiled):
-    with all_compiled(_spread_labels, "_spread", "_nearest"):
+    with all_compiled(_spread_labels, "_spread"):
         alg.spread_labels(untidy(0)[0], KNOWN)
 
 

@@ -55,7 +55,7 @@ def test_bad_arguments(device):
         WholeUnits(np.ones((1, 1)))
     for weight in (np.nan, -1):
         with pytest.raises(ValueError, match="not negative"):
-            summable(Primitives(), Primitives().array(np.array([2.0, weight])), 2, 8)
+            summable(gb.Vector([2.0, weight]), 8)
     with pytest.raises(TypeError, match="real numbers"):
         WholeUnits(row([1j], "c16"))
     with pytest.raises(ValueError, match="bound"):

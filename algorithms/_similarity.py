@@ -72,7 +72,7 @@ def similarity(
     -----
     A matrix's edges are its entries, in the order that they are stored in. With a `direction`, a
     common neighbour's degree counts its edges in the opposite direction. A pair costs about its
-    smaller degree.
+    smaller degree, and one call takes up to 2³¹ - 1 edges or pairs.
 
     Examples
     --------

@@ -82,6 +82,12 @@ def short_collections():
 
 
 @pytest.fixture
+def cpu(monkeypatch):
+    monkeypatch.setenv("GBLAS_DEVICE", "cpu")
+    return "cpu"
+
+
+@pytest.fixture
 def cuda():
     if not has_gpu() and not shutil.which("g++"):
         pytest.skip("needs a GPU, or g++ to run the kernels on the host")

@@ -7,6 +7,7 @@ groups, so that neighbours seldom move at once and cannot swap places for ever.
 from __future__ import annotations
 
 import random
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -20,11 +21,13 @@ _GROUPS = 4
 _MOST_SWEEPS = 8
 _SETTLED = 0.01  # the share of the vertices with neighbours that may still be moving at the end
 _WAKES_ALL = 8  # once one vertex in so many has moved, nearly all have a neighbour that did
+_FEW_TIES = 1 << 16  # visiting so many again costs less than finding out which need it
 _TIE = 2.0**-40  # gains closer than this share of a vertex's volume are equal
 
 
 class _Labelling(NamedTuple):
     labels: Array
+    left: Array  # each vertex's label before its last turn
     volumes: Volumes  # of each vertex
     sums: Volumes  # of each label
     price: float  # of joining a unit of volume to another
@@ -38,18 +41,16 @@ def moved(
     p, size = Primitives.unchecked(network.ties), network.size
     state = _start(network, communities, resolution, draws.getrandbits(62))
     awake = everyone = _with_neighbours(network)
-    population = _count(p, everyone)
+    population = _count(p, size, lambda v, flags: flags[v], everyone)
     for sweep in range(_MOST_SWEEPS):
-        before = p.map(size, lambda v, of: of[v], state.labels)
         for rows in _turns(p, awake, state.seed + sweep):
-            best = p.top_keys(network.ties, _tie, _gain, state, rows=rows)
-            _move(p, state, rows, p.map(rows.size, _choice, rows, *best, state))
-        has_moved = p.map(size, lambda v, a, b: a[v] != b[v], before, state.labels)
-        if (count := _count(p, has_moved)) <= _SETTLED * population:
+            _move(p, state, rows, p.top_keys(network.ties, _tie, _gain, state, rows=rows))
+        flags = awake, state.labels, state.left
+        if (count := _count(p, size, _has_moved, *flags)) <= _SETTLED * population:
             break
         awake = everyone
-        if count * _WAKES_ALL < population:
-            movers = p.vector(state.labels, has_moved)
+        if count * _WAKES_ALL < population and network.ties.nnz > _FEW_TIES:
+            movers = p.vector(state.labels, p.map(size, _has_moved, *flags))
             awake = p.cells(p.edge_reduce(movers, network.ties, max, _wake, state.labels)).present
     return state.labels
 
@@ -65,7 +66,7 @@ def refined(
     state = _start(network, p.arange(size), resolution, draws.getrandbits(62))
     for rows in _turns(p, _with_neighbours(network), state.seed):
         best = p.top_keys(network.ties, _tie_within, _gain, state, communities, rows=rows)
-        _move(p, state, rows, p.map(rows.size, _choice, rows, *best, state))
+        _move(p, state, rows, best)
     # A vertex may have left in the turn in which others joined it. They follow.
     return p.join(size, size, lambda v, labels: (v, labels[v]), state.labels)
 
@@ -74,7 +75,9 @@ def _start(network: TieNetwork, labels: Array, resolution: float, seed: int) -> 
     p, size = Primitives.unchecked(network.ties), network.size
     own = p.map(size, lambda v, of: of[v].astype(np.int32), labels)
     sums = network.volumes_by(own, size)
-    return _Labelling(own, network.volumes, sums, resolution / network.total, seed)
+    return _Labelling(
+        own, p.empty(size, np.int32), network.volumes, sums, resolution / network.total, seed
+    )
 
 
 def _turns(p: Primitives, awake: Array, seed: int) -> list[Array]:
@@ -86,10 +89,11 @@ def _turns(p: Primitives, awake: Array, seed: int) -> list[Array]:
     return [rows[start:stop] for start, stop in pairwise(cuts) if start < stop]
 
 
-def _move(p: Primitives, state: _Labelling, rows: Array, targets: Array) -> None:
+def _move(p: Primitives, state: _Labelling, rows: Array, best: tuple[Array, Array]) -> None:
+    labels, left = state.labels, state.left
+    p.scatter((labels, left), rows.size, _relabelled, rows, *best, state)
     for sums, volumes in zip(state.sums, state.volumes, strict=True):
-        p.scatter(sums, 2 * rows.size, _shift, rows, state.labels, targets, volumes, add=np.add)
-    p.scatter(state.labels, rows.size, lambda k, rows, to: (rows[k], to[k]), rows, targets)
+        p.scatter(sums, 2 * rows.size, _shift, rows, left, labels, volumes, add=np.add)
 
 
 def _with_neighbours(network: TieNetwork) -> Array:
@@ -97,8 +101,8 @@ def _with_neighbours(network: TieNetwork) -> Array:
     return p.map(network.size, lambda v, at: at[v + 1] > at[v], p.csr(network.ties)[0])
 
 
-def _count(p: Primitives, flags: Array) -> int:
-    return int(p.reduce(np.add, flags.size, lambda v, flags: flags[v].astype(np.int64), flags))
+def _count(p: Primitives, size: int, test: Callable[..., Any], *operands: Array) -> int:
+    return int(p.reduce(np.add, size, lambda v, f, *of: f(v, *of).astype(int), test, *operands))
 
 
 def _has_turn(k: Any, awake: Array, size: Any, seed: Any) -> Any:
@@ -128,22 +132,30 @@ def _gain(v: Any, label: Any, ties: Any, state: _Labelling, *_: Array) -> Any:
     return ties - expected + _TIE * sum(own) * luck
 
 
-def _choice(k: Any, rows: Array, keys: Array, gains: Array, state: _Labelling) -> Any:
+def _choice(v: Any, best: Any, gain: Any, state: _Labelling) -> Any:
     """The best neighbouring label. If all lose, a vertex takes its own name where that is free."""
-    v, now = rows[k], state.labels[rows[k]]
+    now = state.labels[v]
     least = _gain(v, now, 0, state)
-    if (keys[k] >= 0) & (gains[k] > np.maximum(least, 0)):
-        return keys[k]
+    if (best >= 0) & (gain > np.maximum(least, 0)):
+        return best
     if (least < 0) & (sum(sums[v] for sums in state.sums) == 0):
         return v
-    return np.where((keys[k] >= 0) & (gains[k] > least), keys[k], now)
+    return np.where((best >= 0) & (gain > least), best, now)
 
 
-def _shift(k: Any, rows: Array, labels: Array, targets: Array, volumes: Array) -> Any:
-    v, target, arrives = rows[k >> 1], targets[k >> 1], k & 1
-    if labels[v] == target:
+def _relabelled(k: Any, rows: Array, keys: Array, gains: Array, state: _Labelling) -> Any:
+    return rows[k], (_choice(rows[k], keys[k], gains[k], state), state.labels[rows[k]])
+
+
+def _shift(k: Any, rows: Array, left: Array, labels: Array, volumes: Array) -> Any:
+    v, arrives = rows[k >> 1], k & 1
+    if left[v] == labels[v]:
         return None
-    return np.where(arrives, target, labels[v]), np.where(arrives, volumes[v], -volumes[v])
+    return np.where(arrives, labels[v], left[v]), np.where(arrives, volumes[v], -volumes[v])
+
+
+def _has_moved(v: Any, awake: Array, labels: Array, left: Array) -> Any:
+    return awake[v] and labels[v] != left[v]
 
 
 def _wake(label: Any, edge: Edge, labels: Array) -> Any:

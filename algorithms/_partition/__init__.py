@@ -20,7 +20,7 @@ import numpy as np
 from gblas import Matrix
 from gblas.algorithms._matching import SALT
 from gblas.algorithms._partition.bisection import split
-from gblas.algorithms._partition.coarsening import Level, at_place, coarsened
+from gblas.algorithms._partition.coarsening import Level, coarsened
 from gblas.algorithms._partition.moves import Salts
 from gblas.algorithms._partition.refinement import Effort, fill_empty_parts, refined, repack
 from gblas.algorithms._partition.weights import Units, load_limit, vertex_loads
@@ -225,7 +225,7 @@ def _projected(level: Level, goal: _Goal, salts: Salts) -> Array:
         if not finer:
             return blocks
         level, places = finer.pop()
-        blocks = p.map(level.size, at_place, blocks, places)
+        blocks = p.take(blocks, places)
 
 
 def _coarsest(level: Level, goal: _Goal, salts: Salts) -> tuple[list[tuple[Level, Array]], Level]:
@@ -238,7 +238,7 @@ def _coarsest(level: Level, goal: _Goal, salts: Salts) -> tuple[list[tuple[Level
             break
         if finer and level.matrix.nnz > _KEPT_SHARE * finer[-1][0].matrix.nnz:
             level, places = finer.pop()
-            pairs = p.map(level.size, at_place, pairs, places)
+            pairs = p.take(pairs, places)
         finer.append((level, pairs))
         level = coarser
     return finer, level

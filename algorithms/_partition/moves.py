@@ -99,7 +99,7 @@ class Mover:
         keys = p.empty(size, np.int64)
         p.scatter(keys, size, _application, queues, relief.stops, targets)
         queues = _Queues.of(p, keys, loads)
-        ordered = p.map(size, at_place, keys, queues.order)
+        ordered = p.take(keys, queues.order)
         p.scatter(self.parts, size, _admission, queues, ordered, relief.room)
 
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gblas.algorithms._partition.coarsening import Arcs, Level, at_place, totals
+from gblas.algorithms._partition.coarsening import Arcs, Level, totals
 from gblas.algorithms._partition.moves import Mover, Salts, Zone
 from gblas.primitives import Array, Primitives
 
@@ -41,7 +41,7 @@ def refined(
     if band is not None and 0 < band.size < size // 2:
         zone, start, places = _zone_of_band(p, arcs, level.loads, parts, band, limits.size)
         found, is_balanced = _search(Mover(p, zone, start, limits[None], salts), effort)
-        parts = p.map(size, at_place, found, places)
+        parts = p.take(found, places)
         if is_balanced:
             return parts, True
     return _search(Mover(p, Zone(arcs, level.loads, size), parts, limits[None], salts), effort)
@@ -116,7 +116,7 @@ def repack(level: Level, parts: Array, limits: np.ndarray, light: int) -> bool:
     heavy = p.compact(level.size, lambda v, loads, light: loads[v] > light, level.loads, light)
     if not heavy.size:
         return True
-    loads, homes = (p.to_numpy(p.map(heavy.size, at_place, x, heavy)) for x in (level.loads, parts))
+    loads, homes = (p.to_numpy(p.take(x, heavy)) for x in (level.loads, parts))
     for rule in (_own_or_roomiest, _roomiest, _tightest):
         packed = _packed(loads, homes, limits, rule)
         if packed is not None:

@@ -12,7 +12,8 @@ from gblas.authoring.inputs import GraphInput, Vertices
 from gblas.authoring.results import VertexResult
 from gblas.authoring.timed import Clock, VertexTimes
 from gblas.graph.adapter import GraphView, Moment, Weight
-from gblas.graph.edge_lookup import edges_with, pair_keys
+from gblas.graph.edge_lookup import edges_with
+from gblas.graph.edges import pair_keys
 from gblas.graph.labels import Vertex
 from gblas.graph.state import State
 from gblas.graph.updates.methods import Changeable

@@ -13,7 +13,7 @@ from gblas.backends.rows import bit_of
 from gblas.graph.edges import Edges
 from gblas.semirings._tracer.dtypes import INT32, INT64, UINT32
 from gblas.semirings._tracer.tracing import Closure
-from gblas.storage.entries import is_among, key_of
+from gblas.storage.entries import is_among
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 # Four bits a key in a table of 2 to 4 words a key let about one stranger in 3,000 through. A few
@@ -22,13 +22,6 @@ _FILTER_WORDS_PER_KEY, _BITS_PER_KEY, _FEWEST_FILTER_BITS = 2, 4, 12
 _MOST_FILTER_BITS = 22
 _TABLE_FLAGS_PER_KEY = 16
 _MOST_COMPARISONS = 1 << 13  # which take less than making a table
-
-
-def pair_keys(sources: np.ndarray, targets: np.ndarray, *, directed: bool) -> np.ndarray:
-    """As `Edges.keys`."""
-    if not directed:
-        sources, targets = np.minimum(sources, targets), np.maximum(sources, targets)
-    return key_of(sources, targets)
 
 
 def ends_of_key(key: Any) -> tuple[Any, Any]:

@@ -234,10 +234,15 @@ def _place_arc(k: Any, sources: Any, targets: Any, count: Any, *rest: Any) -> An
     return None if position is None else (position, values[edge])
 
 
+def pair_keys(sources: Any, targets: Any, *, directed: bool) -> Any:
+    """Of NumPy arrays, or in a traced function."""
+    if not directed:
+        sources, targets = np.minimum(sources, targets), np.maximum(sources, targets)
+    return key_of(sources, targets)
+
+
 def _pair_key(k: Any, sources: Any, targets: Any, directed: bool) -> Any:
-    ends = sources[k], targets[k]
-    # The built-in `min` would branch, and all that uses the key would be traced once for each way.
-    return key_of(*ends) if directed else key_of(np.minimum(*ends), np.maximum(*ends))
+    return pair_keys(sources[k], targets[k], directed=directed)
 
 
 def _has_key(k: Any, keys: Any, count: Any, key_at: Closure) -> Any:

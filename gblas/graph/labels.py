@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from gblas.backends.layouts import LARGEST_DIMENSION
+from gblas.storage.transfer import is_cupy
 from gblas.tables.series import is_series
 
 Vertex = Hashable
@@ -99,12 +100,18 @@ class Labels(ABC):
     def position_of_each(self, vertices: Iterable[Vertex]) -> np.ndarray:
         """int32 positions, in the order given."""
         self._refuse_series_by_vertex(vertices)
+        if is_cupy(vertices):
+            vertices = vertices.get()  # type: ignore[attr-defined]
         plain = type(vertices) is np.ndarray and vertices.ndim == 1 and vertices.dtype.kind in "iu"
         listed = vertices if plain else as_list(vertices)
-        if (column := _as_column(listed)) is not None and (found := self.find(column)).min() >= 0:
+        column = _as_column(listed)
+        if column is not None and (found := self._find_all(column)) is not None:
             return found
         # The slow way names the culprit.
         return np.array([self.position(vertex) for vertex in as_list(listed)], np.int32)
+
+    def _find_all(self, column: Any) -> np.ndarray | None:
+        return found if (found := self.find(column)).min() >= 0 else None
 
     def _refuse_series_by_vertex(self, given: Any) -> None:
         """The values of ``degrees[degrees > 5]`` may well be labels, but are not the ones meant."""
@@ -161,9 +168,21 @@ class Indices(Labels):
     def find(self, column: Any) -> np.ndarray:
         if is_text(column):
             return np.full(len(column), -1, np.int32)
-        if column.size and column.min() >= 0 and column.max() < self._count:
+        if self._has_all(column):
             return column.astype(np.int32)
         return np.where((column >= 0) & (column < self._count), column.astype(np.int32), -1)
+
+    def _has_all(self, column: np.ndarray) -> bool:
+        if column.dtype == np.int64:  # which saves a pass: a negative one reads as a huge one
+            column = column.view(np.uint64)
+        is_natural = column.dtype.kind == "u" or column.min(initial=0) >= 0
+        return is_natural and int(column.max(initial=0)) < self._count
+
+    def _find_all(self, column: Any) -> np.ndarray | None:
+        return column.astype(np.int32) if not is_text(column) and self._has_all(column) else None
+
+    def subset(self, positions: np.ndarray) -> Labels:
+        return SortedLabels(positions.astype(np.int64))
 
 
 class _InColumn(Labels):

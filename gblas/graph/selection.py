@@ -6,7 +6,8 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from gblas.graph.edge_lookup import edges_with, numbered, pair_keys
+from gblas.graph.edge_lookup import edges_with, numbered
+from gblas.graph.edges import pair_keys
 from gblas.graph.labels import Labels
 from gblas.graph.sides import at_end
 from gblas.graph.state import Owner, State

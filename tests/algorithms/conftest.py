@@ -6,12 +6,6 @@ import pytest
 
 
 @pytest.fixture
-def cpu(monkeypatch):
-    monkeypatch.setenv("GBLAS_DEVICE", "cpu")
-    return "cpu"
-
-
-@pytest.fixture
 def all_compiled(monkeypatch):
     """A block in which these functions of a module are called, with every loop compiled."""
 

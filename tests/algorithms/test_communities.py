@@ -97,8 +97,12 @@ def test_digits_against_igraph(cpu):
 @METHODS
 def test_start_and_iterations(cpu, method):
     graph = gb.generators.road(10)
-    better = alg.leiden(graph, iterations=5)
-    assert better.modularity > alg.leiden(graph).modularity
+    gains = []
+    for seed in range(5):
+        better = alg.leiden(graph, seed=seed, iterations=5)
+        gains.append(better.modularity - alg.leiden(graph, seed=seed).modularity)
+    assert min(gains) >= 0
+    assert np.median(gains) > 0
     assert method(graph, seed=1, start=better).modularity >= better.modularity
     # Both ways of halving a square are as good, so each start is kept.
     square, _ = twins([(*pair, 1) for pair in ("ab", "bc", "cd", "da")], directed=False)

@@ -4,6 +4,7 @@ from itertools import product
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 
 import gblas as gb
@@ -184,3 +185,9 @@ def test_wrong_arguments(cpu):
     ]:
         with pytest.raises(error, match=message):
             call()
+
+
+def test_pairs_from_series_in_different_orders_are_refused(cpu):
+    us, vs = pd.Series(["v001", "v002"]), pd.Series(["v003", "v004"])
+    with pytest.raises(ValueError, match="in another order"):
+        alg.similarity(untidy(0)[0], (us, vs[::-1]))

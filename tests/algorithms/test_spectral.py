@@ -112,3 +112,12 @@ def test_the_loops_are_compiled(cpu, all_compiled):
     with all_compiled(convergence, "_iterated"):
         for scores in (alg.eigenvector, alg.hits, alg.katz):
             scores(untidy(0)[0])
+
+
+def test_katz_keeps_its_bound_near_the_limit_and_beside_huge_scores(cpu):
+    ring = gb.Graph.from_networkx(nx.cycle_graph(5))
+    found = alg.katz(ring, 0.499, normalized=False, tol=1e-3).to_numpy()
+    assert found == pytest.approx(1 / (1 - 2 * 0.499), rel=1e-3)
+    beside_a_cycle = gb.Matrix.from_coo([0, 2, 3], [1, 3, 2], [1e40, 1, 1], (4, 4))
+    with pytest.raises(RuntimeError, match="did not converge"):
+        alg.katz(beside_a_cycle, 1, weight=True)

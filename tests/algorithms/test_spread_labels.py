@@ -83,3 +83,10 @@ def test_nan_in_an_attribute_is_no_class(cpu):
 def test_classes_are_all_text_or_all_numbers(cpu, classes):
     with pytest.raises(TypeError, match="the classes in known must be"):
         alg.spread_labels(edgeless(2), dict(enumerate(classes)))
+
+
+def test_terms_too_small_to_shrink_die_out(cpu):
+    """Beyond a faint edge, a subnormal strength times alpha rounds back to itself."""
+    rows, weights = [0, 1, 2], [1, 1e-322, 1]
+    graph = gb.Graph.from_edges(rows, [1, 2, 3], attributes={"weight": weights}, directed=False)
+    assert alg.spread_labels(graph, {0: 7}, weight=True).to_numpy().tolist() == [7] * 4

@@ -83,3 +83,21 @@ def test_wrong_arguments(cpu):
             alg.random_walks(A, [0], **{"length": 2, **options})
     with pytest.raises(IndexError, match="vertex 2"):
         alg.random_walks(A, np.full(50, 2), 1)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.int32, np.int64, np.uint64])
+def test_many_starts_are_all_checked(cpu, dtype):
+    starts = np.arange(100).astype(dtype)
+    assert alg.random_walks(edgeless(300), starts, 0).to_numpy().ravel().tolist() == [*range(100)]
+    for wrong in np.array([-1, 2**32 + 1]).astype(dtype)[: 1 + (starts.itemsize == 8)]:
+        with pytest.raises(IndexError, match=f"vertex {wrong} is out of range"):
+            alg.random_walks(edgeless(300), np.append(starts, wrong), 0)
+
+
+@pytest.mark.gpu
+def test_starts_on_the_gpu(cuda):
+    import cupy
+
+    ring, starts = gb.Matrix(np.roll(np.eye(50), 1, axis=1), device=cuda), np.arange(50)
+    found = alg.random_walks(ring, cupy.asarray(starts), 1).to_numpy()
+    assert found[:, 1].tolist() == np.roll(starts, -1).tolist()

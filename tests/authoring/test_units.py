@@ -60,3 +60,22 @@ def test_bad_arguments(device):
         WholeUnits(row([1j], "c16"))
     with pytest.raises(ValueError, match="bound"):
         WholeUnits(row([1], "f8"), np.nan)
+
+
+@pytest.mark.parametrize("unit", [5e-324, 0.1, 1e307, np.int64(2**60), np.uint64(2**61)])
+def test_summable_keeps_proportions_and_fills_its_bits(device, unit):
+    shares = np.array([5, 1, 0, 2, 4] * 4, np.uint8)
+    units, worth = summable(gb.Vector(shares * unit), 40)
+    units = units.to_numpy()
+    assert 2**38 < units.sum() <= 2**40
+    assert units / units.sum() == pytest.approx(shares / shares.sum(), abs=1e-11)
+    assert unit < 1e-300 or units * worth == pytest.approx(shares * float(unit))
+
+
+def test_summable_changes_only_what_it_must(cpu):
+    for weights in ([3.0, 0, 2**20], [2**39, 1, 1, 1], []):
+        units, worth = summable(gb.Vector(weights), 40)
+        assert (units.to_numpy().tolist(), units.dtype, worth) == (weights, np.int64, None)
+    assert summable(gb.Matrix([[1e-300, 1e300]]), 8)[0].toarray().tolist() == [[1, 128]]
+    with pytest.raises(ValueError, match="bits must be from 3 "):
+        summable(gb.Vector([1, 2]), 2)

@@ -4,12 +4,6 @@ import pytest
 
 
 @pytest.fixture
-def cpu(monkeypatch):
-    monkeypatch.setenv("GBLAS_DEVICE", "cpu")
-    return "cpu"
-
-
-@pytest.fixture
 def quick(cuda, monkeypatch):
     """For one more type of a routine, which compiles far sooner for CUDA than for the CPU."""
     monkeypatch.setenv("GBLAS_DEVICE", cuda)

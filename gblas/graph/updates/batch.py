@@ -16,7 +16,8 @@ import pyarrow as pa
 
 from gblas.graph import arrow
 from gblas.graph.columns import Attribute
-from gblas.graph.edge_lookup import among, distinct, ends_of_key, multiplicity, pair_keys
+from gblas.graph.edge_lookup import among, distinct, ends_of_key, multiplicity
+from gblas.graph.edges import pair_keys
 from gblas.graph.labels import Labels, as_list, extended
 from gblas.graph.selection import edge_numbers, pair_positions, refuse_pair
 from gblas.graph.sides import SidedLabels, sides_of

@@ -16,8 +16,8 @@ from gblas.backends.cpu.sorting import argsort
 from gblas.backends.layouts import Array, Pattern, offset_type
 from gblas.graph import weights
 from gblas.graph.columns import Attribute
-from gblas.graph.edge_lookup import ends_of_key, pair_keys, place_in_rows, reversed_keys
-from gblas.graph.edges import Edges
+from gblas.graph.edge_lookup import ends_of_key, place_in_rows, reversed_keys
+from gblas.graph.edges import Edges, pair_keys
 from gblas.graph.state import State
 from gblas.semirings._tracer.dtypes import INT64, Values, is_iso
 from gblas.semirings._tracer.symbols import convert

@@ -51,7 +51,9 @@ def similarity(
 ) -> Array:
     """For each edge, how alike the neighbours of its two ends are.
 
-    Weights, loops and parallel edges are ignored. Without a common neighbour the score is 0.
+    Weights are ignored, parallel edges count once, and no vertex is its own neighbour. Without a
+    common neighbour the score is 0. A loop scores its vertex against itself, and there Adamic-Adar
+    takes a degree of 1 as 2.
 
     Parameters
     ----------
@@ -82,7 +84,7 @@ def similarity(
     [0.5]
     """
     if pairs is not None and not (isinstance(pairs, tuple) and len(pairs) == 2):
-        raise TypeError("pairs must be a tuple (us, vs) of two sequences of vertices")
+        raise TypeError("pairs must be a tuple (us, vs) of vertices. To name a measure: measure=")
     g, (score, share) = GraphInput(graph), measure_named(measure)
     sets, holders = neighbours_in(g, direction)
     p, degree, held = Primitives.unchecked(sets), row_lengths(sets), row_lengths(holders)

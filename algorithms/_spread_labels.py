@@ -33,7 +33,7 @@ def spread_labels(
     """For each vertex, the class that reaches it most strongly from the known vertices.
 
     Direction is ignored. A known vertex keeps its class, and one with no path to any has none.
-    Ties go to the class of the first known vertex.
+    Ties go to the class of the known vertex that is first in the graph.
 
     Parameters
     ----------

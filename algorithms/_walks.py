@@ -21,6 +21,7 @@ from gblas.primitives import Array, Primitives, Rows
 if TYPE_CHECKING:
     import pandas
 
+_STEPS_PER_LAUNCH = 8
 _TRIES_PER_COUNT = 16  # between two counts of the walks that go on, each of which is a wait
 _MOST_REJECTIONS = 128  # a step can expect up to q or 1 / q. Past this, reading the row is safer
 
@@ -113,14 +114,18 @@ class _Links(NamedTuple):
 
 class _Walking(NamedTuple):
     links: _Links
-    table: Array  # step after step, so that neighbouring threads touch neighbouring places
+    table: Array  # walk after walk
     walks: int
+    width: int
     seed: np.uint64
     back: float  # 1 / p
     away: float  # 1 / q
 
+    def cell(self, walk: Any, step: Any) -> Any:
+        return walk.astype(np.int64) * self.width + step
+
     def at(self, walk: Any, step: Any) -> Any:
-        return self.table[step * self.walks + walk]
+        return self.table[self.cell(walk, step)].astype(np.int32)
 
 
 def random_walks(
@@ -174,17 +179,15 @@ def random_walks(
     arrays = Primitives.unchecked(matrix)
     first = arrays.array(g.positions(starts))
     count, width = first.size, length + 1
-    table = arrays.full(count * width, np.int32(-1))
-    arrays.scatter(table, count, lambda walk, first: (walk, first[walk]), first)
+    table = arrays.full(count * width, np.int64(-1))
+    arrays.scatter(table, count, lambda walk, first, n: (walk * n, first[walk]), first, width)
     salt = np.uint64(chosen_seed(seed) % 2**64)
-    walking = _Walking(_links(g, matrix), table, count, salt, 1 / float(p), 1 / float(q))
+    walking = _Walking(_links(g, matrix), table, count, width, salt, 1 / float(p), 1 / float(q))
     for steps in batches(matrix, length if p == q == 1 else min(length, 1), 1024, "steps"):
-        for step in steps:
-            arrays.scatter(table, count, _plain_step, step, walking)
+        _unbiased(arrays, walking, steps)
     if length > 1 and not p == q == 1:
         (_by_rejection if max(q, 1 / q) <= _MOST_REJECTIONS else _by_race)(arrays, walking, length)
-    by_walk = arrays.map(count * width, _transposed, walking, width)
-    return Walks(g.vertices, g.device, by_walk.reshape(count, width))
+    return Walks(g.vertices, g.device, table.reshape(count, width))
 
 
 def _links(g: GraphInput, matrix: gb.Matrix) -> _Links:
@@ -210,17 +213,22 @@ def _below(bound: Any, draw: Any) -> Any:
     return np.minimum((draw * bound).astype(np.int64), bound - 1)
 
 
-def _plain_step(walk: Any, step: Any, of: _Walking) -> Any:
-    here, rows = of.at(walk, step), of.links.rows
-    if here < 0 or rows.length(here) == 0:
-        return None
-    total = of.links.weight(rows.offsets[here], rows.offsets[here + 1])
-    place = _below(total, gb.random(of.seed, walk, step))
-    return (step + 1) * of.walks + walk, of.links.target(here, place)
+def _unbiased(arrays: Primitives, of: _Walking, steps: range) -> None:
+    """A GPU takes several steps a launch. A CPU would then wait for each load in turn."""
+    stride = 1 if arrays.device == "cpu" else _STEPS_PER_LAUNCH
+    ahead, whole = tuple(of.table[step:] for step in range(stride)), len(steps) // stride * stride
+    for step in (*steps[:whole:stride], *steps[whole:]):
+        into = ahead if step < steps.start + whole else ahead[:1]
+        arrays.scatter(into, of.walks, _plain_steps, step, of, into)
 
 
-def _transposed(cell: Any, of: _Walking, width: Any) -> Any:
-    return of.at(cell // width, cell % width).astype(np.int64)
+def _plain_steps(walk: Any, first: Any, of: _Walking, places: tuple[Any, ...]) -> Any:
+    here, rows, trail = of.at(walk, first), of.links.rows, list[Any]()
+    while len(trail) < len(places) and (trail or here >= 0) and rows.length(here) > 0:
+        total = of.links.weight(rows.offsets[here], rows.offsets[here + 1])
+        here = of.links.target(here, _below(total, gb.random(of.seed, walk, first + len(trail))))
+        trail.append(here)
+    return of.cell(walk, first + 1), (*trail, *[-1] * (len(places) - len(trail)))
 
 
 def _by_rejection(arrays: Primitives, of: _Walking, length: int) -> None:
@@ -231,7 +239,7 @@ def _by_rejection(arrays: Primitives, of: _Walking, length: int) -> None:
         for _ in range(_TRIES_PER_COUNT):
             rounds += 1
             tried = arrays.map(going.size, _try, going, steps, rounds, length, of)
-            arrays.scatter(of.table, going.size, _accepted, going, *tried, of.walks)
+            arrays.scatter(of.table, going.size, _accepted, going, *tried, of)
             steps = tried[0]
         left = arrays.compact(going.size, lambda k, steps, end: steps[k] < end, steps, length)
         going, steps = arrays.take((going, steps), left)
@@ -257,8 +265,8 @@ def _try(k: Any, going: Any, steps: Any, turn: Any, length: Any, of: _Walking) -
     return step + accepts, np.where(accepts, there, np.int32(-1))
 
 
-def _accepted(k: Any, going: Any, steps: Any, targets: Any, count: Any) -> Any:
-    return (steps[k] * count + going[k], targets[k]) if targets[k] >= 0 else None
+def _accepted(k: Any, going: Any, steps: Any, targets: Any, of: _Walking) -> Any:
+    return (of.cell(going[k], steps[k]), targets[k]) if targets[k] >= 0 else None
 
 
 def _by_race(arrays: Primitives, of: _Walking, length: int) -> None:
@@ -286,4 +294,4 @@ def _runner(k: Any, firsts: Any, step: Any, of: _Walking) -> Any:
 
 def _winner(k: Any, best: Any, firsts: Any, step: Any, of: _Walking) -> Any:
     walk, time, there = _runner(k, firsts, step, of)
-    return ((step + 1) * of.walks + walk, there) if time == best[walk] else None
+    return (of.cell(walk, step + 1), there) if time == best[walk] else None

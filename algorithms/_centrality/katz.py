@@ -50,8 +50,8 @@ def katz(
     heaviest = max(float(matmul(ones, links).reduce(max)), 1e-300)
     safe = float(Context(prec=3, rounding=ROUND_DOWN).create_decimal(str(1 / heaviest)))
     advice = (
-        f"alpha={alpha} must be below one over the greatest eigenvalue, so lower alpha= (any below "
-        f"{safe:.3g} converges), or raise max_iterations="
+        f"Lower alpha={alpha}: it must be below one over the greatest eigenvalue, and any below "
+        f"{safe:.3g} converges"
     )
     scores = converge(step, ones, tol=tol, max_iterations=max_iterations, floor=0, advice=advice)
     scores = authoring.normalized(scores) if normalized else scores

@@ -11,8 +11,8 @@ from gblas.algorithms._topological import peel_levels
 from gblas.authoring import GraphInput, GraphLike, VertexResult, Weight, converge, normalized
 
 _IF_SLOW = (
-    "the two greatest eigenvalues are close, so raise max_iterations= or tol=, take one component, "
-    "or use katz or pagerank"
+    "The two greatest eigenvalues are close or equal: take one of the strong_components, or use "
+    "katz or pagerank"
 )
 
 

@@ -17,7 +17,8 @@ import gblas as gb
 from gblas.algorithms._communities.network import TieNetwork, Volumes
 from gblas.primitives import Array, Edge, Primitives
 
-_GROUPS = 4
+_GROUPS, _FEW_GROUPS = 4, 2
+_CALM = 4  # once under one vertex in so many moves, few groups keep neighbours apart well enough
 _MOST_SWEEPS = 8
 _SETTLED = 0.01  # the share of the vertices with neighbours that may still be moving at the end
 _WAKES_ALL = 8  # once one vertex in so many has moved, nearly all have a neighbour that did
@@ -42,13 +43,14 @@ def moved(
     state = _start(network, communities, resolution, draws.getrandbits(62))
     awake = everyone = _with_neighbours(network)
     population = _count(p, size, lambda v, flags: flags[v], everyone)
+    groups = _GROUPS
     for sweep in range(_MOST_SWEEPS):
-        for rows in _turns(p, awake, state.seed + sweep):
+        for rows in _turns(p, awake, state.seed + sweep, groups):
             _move(p, state, rows, p.top_keys(network.ties, _tie, _gain, state, rows=rows))
         flags = awake, state.labels, state.left
         if (count := _count(p, size, _has_moved, *flags)) <= _SETTLED * population:
             break
-        awake = everyone
+        awake, groups = everyone, _FEW_GROUPS if count * _CALM < population else _GROUPS
         if count * _WAKES_ALL < population and network.ties.nnz > _FEW_TIES:
             movers = p.vector(state.labels, p.map(size, _has_moved, *flags))
             awake = p.cells(p.edge_reduce(movers, network.ties, max, _wake, state.labels)).present
@@ -64,7 +66,7 @@ def refined(
     """
     p, size = Primitives.unchecked(network.ties), network.size
     state = _start(network, p.arange(size), resolution, draws.getrandbits(62))
-    for rows in _turns(p, _with_neighbours(network), state.seed):
+    for rows in _turns(p, _with_neighbours(network), state.seed, _GROUPS):
         best = p.top_keys(network.ties, _tie_within, _gain, state, communities, rows=rows)
         _move(p, state, rows, best)
     # A vertex may have left in the turn in which others joined it. They follow.
@@ -80,12 +82,12 @@ def _start(network: TieNetwork, labels: Array, resolution: float, seed: int) -> 
     )
 
 
-def _turns(p: Primitives, awake: Array, seed: int) -> list[Array]:
+def _turns(p: Primitives, awake: Array, seed: int, groups: int) -> list[Array]:
     """The vertices that are awake, in random groups. Each is mostly in order, for the cache."""
     size = awake.size
-    places = p.compact(_GROUPS * size, _has_turn, awake, size, seed)
+    places = p.compact(groups * size, _has_turn, awake, size, seed, groups)
     rows = p.map(places.size, lambda k, at, size: (at[k] % size).astype(np.int32), places, size)
-    cuts = [rows.size * turn // _GROUPS for turn in range(_GROUPS + 1)]
+    cuts = [rows.size * turn // groups for turn in range(groups + 1)]
     return [rows[start:stop] for start, stop in pairwise(cuts) if start < stop]
 
 
@@ -105,8 +107,8 @@ def _count(p: Primitives, size: int, test: Callable[..., Any], *operands: Array)
     return int(p.reduce(np.add, size, lambda v, f, *of: f(v, *of).astype(int), test, *operands))
 
 
-def _has_turn(k: Any, awake: Array, size: Any, seed: Any) -> Any:
-    return awake[k % size] and (gb.random(seed, k % size) * _GROUPS).astype(int) == k // size
+def _has_turn(k: Any, awake: Array, size: Any, seed: Any, groups: Any) -> Any:
+    return awake[k % size] and (gb.random(seed, k % size) * groups).astype(int) == k // size
 
 
 def _tie(edge: Edge, state: _Labelling) -> Any:

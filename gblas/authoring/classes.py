@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Set
+from collections.abc import Hashable, Iterable, Set
 from functools import cached_property
 from numbers import Real
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from gblas.authoring.inputs import GraphInput, checked_input
+from gblas.graph.labels import Vertex, as_list
 from gblas.graph.results import VertexValues
 from gblas.ops.vector import Vector
 from gblas.primitives import Array, Primitives
@@ -80,26 +81,47 @@ class Classes:
     def _coded(self, given: Any) -> Any:
         """On the host, anything hashable names a class."""
         graph, name, codes = self._graph, self._name, self._codes
-        pairs: Iterable[tuple[Any, Any]]
-        is_array = isinstance(given, np.ndarray) and given.dtype.kind in "biuf"
-        if is_array or isinstance(given, VertexValues):  # a result stays on its device
-            return given
-        if isinstance(given, Iterator):  # as many of NetworkX's functions give
-            given = list(given)
-        if isinstance(given, list | tuple | np.ndarray):
-            if len(given) and isinstance(given[0], Set | list | tuple):
-                members = {v: number for number, each in enumerate(given) for v in each}
-                if len(members) < sum(map(len, given)):
-                    raise ValueError(f"a vertex is in {name} more than once")
-                return members
-            if len(given) != graph.size:
-                raise ValueError(f"{name} has {len(given)} values for {graph.size} vertices")
-            pairs = zip(graph.labels(np.arange(graph.size)).tolist(), given, strict=True)
-        elif isinstance(given, Mapping) or hasattr(given, "items"):
-            pairs = by_label(given, name).items()
+        if hasattr(given, "to_pylist"):
+            given = given.to_pylist()
+        elif isinstance(given, np.ndarray) and given.dtype.kind not in "biufc":
+            given = given.tolist()
+        if isinstance(given, str) or callable(given) or hasattr(given, "__dlpack__"):
+            return given  # numbers, which stay on their device
+        if hasattr(given, "items"):
+            pairs = by_label(given, name)
+        elif not np.iterable(given):
+            raise TypeError(f"{name} must give vertices classes, but is {given!r}")
+        elif (listed := list(given)) and _is_group(listed[0]):
+            return _members(listed, name)
+        elif isinstance(given, Set):
+            raise TypeError(f"{name} is one set: pass a list of sets, or a class for each vertex")
+        elif len(listed) != graph.size:
+            raise ValueError(f"{name} has {len(listed)} values for {graph.size} vertices")
         else:
-            return given
-        return {v: codes.setdefault(each, len(codes)) for v, each in pairs if _is_known(each)}
+            pairs = dict(zip(graph.labels(np.arange(graph.size)).tolist(), listed, strict=True))
+        if kinds := [kind for kind in set(map(type, pairs.values())) if kind.__hash__ is None]:
+            raise TypeError(
+                f"{name} must give each vertex one class, not a {kinds[0].__name__}: if those are "
+                "the classes' members, pass a list of them"
+            )
+        return {v: codes.setdefault(c, len(codes)) for v, c in pairs.items() if _is_known(c)}
+
+
+def _is_group(value: Any) -> bool:
+    return np.iterable(value) and not isinstance(value, str | bytes)
+
+
+def _members(groups: list[Iterable[Vertex]], name: str) -> dict[Vertex, int]:
+    numbers: dict[Vertex, int] = {}
+    for number, group in enumerate(groups):
+        for vertex in as_list(group):
+            if vertex in numbers:
+                raise ValueError(
+                    f"vertex {vertex!r} is in {name} more than once. It is read as the members of "
+                    "each class: for pairs of a vertex and its class, pass dict(pairs)"
+                )
+            numbers[vertex] = number
+    return numbers
 
 
 def _is_known(value: Any) -> bool:

@@ -18,11 +18,13 @@ import numpy as np
 from gblas.compiler.function import jit
 from gblas.ops.elementwise import union
 from gblas.ops.matrix import Matrix
+from gblas.ops.operands import check_operands
 from gblas.ops.vector import Vector
 
 Scores = TypeVar("Scores", Vector, Matrix)
 
 _FIRST_STRETCH = 1024  # passes, in which most graphs settle
+_ROUNDING = 1e-14  # a change that need not shrink any further
 
 
 @jit
@@ -55,7 +57,7 @@ def converge(
     tol: float = 1e-8,
     max_iterations: int = 100_000,
     floor: float = 1e-12,
-    advice: str = "raise max_iterations= or tol=",
+    advice: str = "",
 ) -> Scores:
     """Repeat ``x = step(x)``, in a compiled loop, until every entry has settled.
 
@@ -73,13 +75,14 @@ def converge(
         An entry that tends to 0 never settles relative to itself. Below this share of the greatest,
         its error is measured against the share.
     advice
-        The end of that error's message.
+        A sentence to add to that error's message.
 
     Notes
     -----
-    Entries that took k iterations to get somewhere have about k more such changes to come, so the
-    error is taken to be k + 1 times the last change. With ``floor=0`` that is a strict bound for
-    ``x = x M + b``, from ``x = b``, if neither has a negative entry.
+    The error is an estimate, from the last change c: the greater of k + 1 times c after k
+    iterations, and of the sum of all changes to come if they shrink as c did. With ``floor=0`` it
+    is a strict bound for ``x = x M + b``, from ``x = b``, if neither has a negative entry. If all
+    entries tend to 0, none settles before it underflows, so keep them `normalized`.
 
     Examples
     --------
@@ -89,6 +92,7 @@ def converge(
     >>> converge(lambda x: gb.matmul(x, chain), start).to_numpy().round(4).tolist()
     [0.3333, 0.6667]
     """
+    check_operands("converge", x)
     if not 0 < tol < 1:
         raise ValueError(f"tol must be between 0 and 1, not {tol}")
     if (most := operator.index(max_iterations)) < 1:
@@ -97,18 +101,18 @@ def converge(
         raise ValueError(f"floor must be from 0 to 1, not {floor}")
     if type(step) is FunctionType:  # which compiles it even if it is in an installed package
         step = jit(step)
+    tol, floor = float(tol), float(floor)
     # In ever longer stretches, after each of which it must be on course.
-    passes, change, doubts = 0, 1.0, 0
+    passes, change, doubts, ending = 0, 0.0, 0, advice and f". {advice}"
     while passes < most and doubts < 2:  # one doubt can come from a turning point of the change
-        start, before = passes, change
+        start, before = passes, change or 1.0
         stop = min(max(start + start // 4, _FIRST_STRETCH), most)
-        x, change, passes = _iterated(step, x, float(tol), float(floor), start, stop)
-        if change * (passes + 1) < tol:
+        x, change, passes, settled = _iterated(step, x, tol, floor, change, start, stop)
+        if settled:
             return x
         if change == np.inf:
             raise RuntimeError(
-                f"the values did not converge, and are not finite after {passes} iterations: "
-                + advice
+                f"the values did not converge: one is not finite after {passes} iterations{ending}"
             )
         # With a gap g between eigenvalues, entries move by g a pass, or their moves shrink by g.
         gap = max(change, abs(math.log(before / change)) / (passes - start))
@@ -116,24 +120,36 @@ def converge(
     raise RuntimeError(
         f"the values did not converge in {passes} iterations"
         + (f", and at their rate would not in {most}" if passes < most else "")
-        + f": {advice}"
+        + f": raise max_iterations= or tol={ending}"
     )
 
 
 @jit
 def _iterated(
-    step: Callable[[Scores], Scores], x: Scores, tol: float, floor: float, passes: int, stop: int
-) -> tuple[Scores, float, int]:
-    """With the last change, as a share of its entry, and the passes so far."""
-    least = x.apply(lambda value: floor * _size(value)).reduce(max)
+    step: Callable[[Scores], Scores],
+    x: Scores,
+    tol: float,
+    floor: float,
+    change: float,
+    passes: int,
+    stop: int,
+) -> tuple[Scores, float, int, bool]:
+    """With the last change, as a share of its entry, the passes so far, and whether x settled."""
+    least, change = x.apply(lambda value: floor * _size(value)).reduce(max), np.float64(change)
     while True:
-        old, x = x, step(x.copy())
+        old, x, before = x, step(x.copy()), change
         change = union(x, old, lambda a, b: _change(a, b, least), fill=(0, 0)).reduce(max)
         # For the next pass, which saves a sweep.
         least = x.apply(lambda value: floor * _size(value)).reduce(max)
         passes += 1
-        if change * (passes + 1) < tol or change == np.inf or passes == stop:
-            return x, change, passes
+        if change == np.inf:
+            return x, change, passes, False
+        if change * (passes + 1) < tol and (
+            change < _ROUNDING or change * before < tol * (before - change)
+        ):
+            return x, change, passes, True
+        if passes == stop:
+            return x, change, passes, False
 
 
 def _wide(value: Any) -> Any:

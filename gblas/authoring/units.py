@@ -10,6 +10,7 @@ import numpy as np
 
 from gblas.backends.layouts import Array
 from gblas.ops.matrix import Matrix
+from gblas.ops.operands import check_operands
 from gblas.ops.summaries import all_whole, value_range
 from gblas.ops.vector import Vector
 from gblas.primitives import Primitives
@@ -53,6 +54,7 @@ def summable(weights: Weights, bits: int) -> tuple[Weights, float | None]:
     >>> units.to_numpy().tolist(), worth
     ([64, 128], 0.00390625)
     """
+    check_operands("summable", weights)
     if not bits > (spare := weights.nnz.bit_length()) or bits > 62:
         raise ValueError(f"bits must be from {spare + 1} to 62 for so many weights, not {bits}")
     row = Matrix._of(weights._read())

@@ -185,7 +185,7 @@ COMMANDS = (
     Command(alg.eccentricity, ranked=True),
     Command(alg.diameter),
     Command(alg.assortativity),
-    Command(alg.spread_labels, CLASSES, "class"),
+    Command(alg.spread_labels, CLASSES, "class", grouped=True),
     Command(alg.independent_set, (DRAW,), "independent"),
     Command(alg.coloring, (DRAW,), "color", grouped=True),
     Command(alg.topological_levels, show="level"),

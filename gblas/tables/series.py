@@ -15,6 +15,12 @@ def by_position(values: Any) -> Any:
 
 def by_label(given: Any, name: str) -> dict[Any, Any]:
     """A mapping or a Series as a dict. A label with two different values raises, naming `name`."""
+    if is_series(given) and given.ndim == 2:
+        if given.shape[1] != 1:
+            raise TypeError(
+                f"{name} is a DataFrame of {given.shape[1]} columns: pass one, indexed by vertex"
+            )
+        given = given.iloc[:, 0]
     pairs = dict(given.items())
     if is_series(given) and given.ndim == 1 and len(pairs) < len(given):
         counts = given.groupby(given.index.to_flat_index(), sort=False).nunique(dropna=False)

@@ -28,6 +28,10 @@ def test_every_form_gives_the_same(device, names):
         series,
         series.convert_dtypes(),
         series.astype("category"),
+        series.to_frame(),
+        pd.Categorical(column),
+        np.array(column, object),
+        graph.vertex_attributes["kind"],
     ):
         assert read(graph, given) == ([-1, 0, 1, 0, 1], [first, second])
 
@@ -39,6 +43,32 @@ def test_results_and_sets(device):
     assert read(graph, alg.spread_labels(graph, {"c": "x"})) == ([-1, 0, 0, -1], ["x"])
     assert read(graph, [{"d"}, {"a", "b"}]) == ([0, 0, -1, 1], [1, 0])
     assert read(graph, {}) == ([-1] * 4, [])
+
+
+def test_members_in_any_collection(cpu):
+    graph, table = gb.Matrix.empty((4, 4)), pd.DataFrame({"kind": [*"xxyy"]})
+    for given in (
+        [range(2), np.array([2, 3])],
+        {frozenset({0, 1}), frozenset({2, 3})},
+        table.groupby("kind").groups.values(),
+        (part for part in [[1, 0], (3, 2)]),
+    ):
+        assert read(graph, given)[0] == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("given", "error", "message"),
+    [
+        (pd.DataFrame({0: [1, 2], 1: [3, 4]}), TypeError, "DataFrame of 2 columns"),
+        ({"x": {0}, "y": {1}}, TypeError, "not a set: if those are the classes' members"),
+        ([(0, 1), (1, 1)], ValueError, r"vertex 1 is in kinds more than once.*dict\(pairs\)"),
+        ({0, 1}, TypeError, "one set"),
+        (None, TypeError, "but is None"),
+    ],
+)
+def test_what_is_unclear_is_refused(cpu, given, error, message):
+    with pytest.raises(error, match=message):
+        read(gb.Matrix.empty((2, 2)), given)
 
 
 def test_random_classes(device):

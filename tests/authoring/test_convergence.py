@@ -71,11 +71,24 @@ def test_what_never_settles_raises(device, factor, message):
     def step(x):
         return x.apply(lambda value, i: np.where(i == 0, value, value * factor))
 
-    with pytest.raises(RuntimeError, match=f"{message}.*: try less"):
-        converge(step, gb.Vector([1.0, 1.0]), advice="try less", max_iterations=2000)
+    with pytest.raises(RuntimeError, match=f"{message}.*[.] Try less"):
+        converge(step, gb.Vector([1.0, 1.0]), advice="Try less", max_iterations=2000)
+
+
+@pytest.mark.parametrize(("rate", "limit"), [(1e-3, 1.000001), (0.5, 1 + 1e-9), (0.5, 1)])
+def test_a_small_first_change_is_not_the_end(cpu, rate, limit):
+    found = converge(lambda x: x.apply(lambda a: a + rate * (limit - a)), gb.Vector([1.0]))
+    assert found[0] == pytest.approx(limit, abs=1.01e-8)
+
+
+def test_a_drift_is_not_the_end(cpu):
+    with pytest.raises(RuntimeError, match="would not in"):
+        converge(lambda x: x.apply(lambda a: a + 1e-9 * (2 - a)), gb.Vector([1.0]))
 
 
 def test_bad_options(cpu):
+    with pytest.raises(TypeError, match="takes a Matrix or a Vector"):
+        converge(abs, np.ones(2))
     for options in {"tol": 0}, {"tol": np.nan}, {"max_iterations": 0}, {"floor": -1}:
         with pytest.raises(ValueError, match=f"{next(iter(options))} must"):
             converge(gb.Vector.copy, gb.Vector([1.0]), **options)

@@ -38,6 +38,11 @@ def test_a_row_for_each_vertex(run, graph, line, column, call):
     assert {row["vertex"]: row[column] for row in rows} == pytest.approx(by_label(call(graph)))
 
 
+def test_the_sizes_of_classes(run, graph):
+    rows = json.loads(run("spread-labels club.gblas --known club --sizes --format json"))["rows"]
+    assert {row["class"]: row["size"] for row in rows} == alg.spread_labels(graph, "club").sizes()
+
+
 def test_single_numbers_and_levels(run, graph):
     assert run("diameter club.gblas") == "diameter  5\n"
     found = json.loads(run("assortativity club.gblas --format json"))

@@ -56,6 +56,22 @@ def test_a_seed_gives_the_same_walks_everywhere(device, q):
     assert [walk[0] for walk in found] == graph.labels.tolist()
 
 
+@pytest.mark.kernels
+@pytest.mark.parametrize("length", [3, 8, 19, 1035])
+def test_plain_walks_end_at_any_step(device, length):
+    starts, size = [0, *range(1010, 1040)], 1040
+    path = gb.Matrix.from_coo(range(size - 1), range(1, size), shape=(size, size))
+    wanted = [[*range(start, min(start + length + 1, size))] for start in starts]
+    assert alg.random_walks(path, starts, length).tolist() == wanted
+    graph = untidy(0)[0]
+    for weight in (None, True):
+        found, again = (
+            alg.random_walks(each, graph.labels, length % 100, weight=weight).tolist()
+            for each in (graph, graph.to("cpu"))
+        )
+        assert found == again
+
+
 def test_the_table(cpu):
     graph = gb.Graph.from_edges(["a", "b", "a"], ["b", "c", "c"], attributes={"weight": [1, 2, 0]})
     walks = alg.random_walks(graph, ["b", "a"], 2, weight=True)

@@ -21,11 +21,6 @@ from tests.backends import test_nvrtc
 nvrtc, backend, watch = test_nvrtc.nvrtc, test_nvrtc.backend, test_progress.watch
 
 
-@pytest.fixture
-def cpu(monkeypatch):
-    monkeypatch.setenv("GBLAS_DEVICE", "cpu")
-
-
 def path(size):
     return gb.Matrix(
         scipy.sparse.diags_array([1, 1], offsets=[-1, 1], shape=(size, size), dtype="f")

@@ -1,3 +1,1 @@
-from tests.algorithms.conftest import cpu
 
-__all__ = ["cpu"]

@@ -13,7 +13,6 @@ from gblas import semirings as sr
 from gblas.backends.cuda.source import ColumnsShape, assemble
 from gblas.semirings._tracer.printers import print_python
 from gblas.semirings._tracer.tracing import trace
-from tests.algorithms.conftest import cpu  # noqa: F401
 from tests.algorithms.test_best_paths import fewest_stops, reliable
 from tests.spec import entries, matrix_of, vector_of
 

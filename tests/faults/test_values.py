@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from gblas import algorithms as alg
-from tests.algorithms.conftest import cpu  # noqa: F401
 from tests.algorithms.samples import twins
 from tests.algorithms.test_apsp import each_method
 from tests.spec import entries, matrix_of

@@ -11,7 +11,6 @@ import gblas as gb
 from gblas import algorithms as alg
 from gblas import semirings as sr
 from tests import spec
-from tests.algorithms.conftest import cpu  # noqa: F401
 from tests.algorithms.test_apsp import each_method, prefer_a_core
 from tests.graph.updates.test_refresh import repaired  # noqa: F401
 from tests.spec import entries
@@ -65,7 +64,7 @@ def test_all_pairs(device, kind, method):
 
 
 @pytest.mark.parametrize("kind", ["fractions", "whole", "whole, past the ceiling"])
-def test_on_blocks(cpu, kind):  # noqa: F811
+def test_on_blocks(cpu, kind):
     S = ladder(kind)
     found = alg.sssp(gb.Graph(S).distribute(["cpu"] * 2), 0).distances.to_numpy()
     assert np.array_equal(found, csgraph.dijkstra(S.astype("f8"), indices=0).astype("f4"))
@@ -112,7 +111,7 @@ def test_a_negative_cycle_far_away(device, far):
     ("rest", "first", "is_repair"),
     [(3, 8, True), (3, 0.5, True), (3, 0.1, False), (3, CEILING / 64 - 1, False), (0.1, 7, True)],
 )
-def test_refresh(device, repaired, tune, way, rest, first, is_repair):  # noqa: F811
+def test_refresh(device, repaired, tune, way, rest, first, is_repair):
     tune(repair_by=way)
     weights = np.full(300, rest, "f4")
     graph = gb.Graph(line(*weights))

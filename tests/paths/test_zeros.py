@@ -6,7 +6,6 @@ import pytest
 import gblas as gb
 from gblas import algorithms as alg
 from gblas import semirings as sr
-from tests.algorithms.conftest import cpu  # noqa: F401
 from tests.algorithms.test_apsp import each_method
 from tests.graph.updates.test_refresh import repaired  # noqa: F401
 from tests.spec import entries, matrix_of
@@ -72,7 +71,7 @@ def test_a_fixpoint_keeps_the_entries_that_it_was_given(device):
     assert entries(gb.fixpoint(x, line(5, INF, 9, 1), sr.min_plus)) == {0: 0, 1: 5, 3: INF}
 
 
-def test_closing_and_opening_a_road(device, repaired):  # noqa: F811
+def test_closing_and_opening_a_road(device, repaired):
     graph = gb.Graph(line(5, 1, 9))
     routes = alg.sssp(graph, 0)
     for weight, right in [(INF, {0: 0, 1: 5}), (2.0, {0: 0, 1: 5, 2: 7, 3: 16})]:
@@ -82,7 +81,7 @@ def test_closing_and_opening_a_road(device, repaired):  # noqa: F811
         assert entries(routes.parents).keys() == right.keys()
 
 
-def test_on_blocks(cpu):  # noqa: F811
+def test_on_blocks(cpu):
     graph = gb.Graph(line(5, INF, 9)).distribute(["cpu"] * 2)
     assert entries(alg.sssp(graph, 0).parents) == {0: 0, 1: 0}
 

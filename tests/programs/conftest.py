@@ -1,3 +1,0 @@
-from tests.algorithms.conftest import cpu
-
-__all__ = ["cpu"]

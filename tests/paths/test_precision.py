@@ -111,7 +111,7 @@ def test_a_negative_cycle_far_away(device, far):
     ("rest", "first", "is_repair"),
     [(3, 8, True), (3, 0.5, True), (3, 0.1, False), (3, CEILING / 64 - 1, False), (0.1, 7, True)],
 )
-def test_refresh(device, repaired, tune, way, rest, first, is_repair):
+def test_refresh(device, repaired, tune, way, rest, first, is_repair):  # noqa: F811
     tune(repair_by=way)
     weights = np.full(300, rest, "f4")
     graph = gb.Graph(line(*weights))

@@ -71,7 +71,7 @@ def test_a_fixpoint_keeps_the_entries_that_it_was_given(device):
     assert entries(gb.fixpoint(x, line(5, INF, 9, 1), sr.min_plus)) == {0: 0, 1: 5, 3: INF}
 
 
-def test_closing_and_opening_a_road(device, repaired):
+def test_closing_and_opening_a_road(device, repaired):  # noqa: F811
     graph = gb.Graph(line(5, 1, 9))
     routes = alg.sssp(graph, 0)
     for weight, right in [(INF, {0: 0, 1: 5}), (2.0, {0: 0, 1: 5, 2: 7, 3: 16})]:

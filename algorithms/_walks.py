@@ -114,18 +114,17 @@ class _Links(NamedTuple):
 
 class _Walking(NamedTuple):
     links: _Links
-    table: Array  # walk after walk
+    table: Array  # step after step, so that neighbouring threads touch neighbouring places
     walks: int
-    width: int
     seed: np.uint64
     back: float  # 1 / p
     away: float  # 1 / q
 
     def cell(self, walk: Any, step: Any) -> Any:
-        return walk.astype(np.int64) * self.width + step
+        return step * self.walks + walk
 
     def at(self, walk: Any, step: Any) -> Any:
-        return self.table[self.cell(walk, step)].astype(np.int32)
+        return self.table[self.cell(walk, step)]
 
 
 def random_walks(
@@ -179,15 +178,16 @@ def random_walks(
     arrays = Primitives.unchecked(matrix)
     first = arrays.array(g.positions(starts))
     count, width = first.size, length + 1
-    table = arrays.full(count * width, np.int64(-1))
-    arrays.scatter(table, count, lambda walk, first, n: (walk * n, first[walk]), first, width)
+    table = arrays.full(count * width, np.int32(-1))
+    arrays.scatter(table, count, lambda walk, first: (walk, first[walk]), first)
     salt = np.uint64(chosen_seed(seed) % 2**64)
-    walking = _Walking(_links(g, matrix), table, count, width, salt, 1 / float(p), 1 / float(q))
+    walking = _Walking(_links(g, matrix), table, count, salt, 1 / float(p), 1 / float(q))
     for steps in batches(matrix, length if p == q == 1 else min(length, 1), 1024, "steps"):
         _unbiased(arrays, walking, steps)
     if length > 1 and not p == q == 1:
         (_by_rejection if max(q, 1 / q) <= _MOST_REJECTIONS else _by_race)(arrays, walking, length)
-    return Walks(g.vertices, g.device, table.reshape(count, width))
+    by_walk = arrays.map(count * width, _transposed, walking, width)
+    return Walks(g.vertices, g.device, by_walk.reshape(count, width))
 
 
 def _links(g: GraphInput, matrix: gb.Matrix) -> _Links:
@@ -216,7 +216,8 @@ def _below(bound: Any, draw: Any) -> Any:
 def _unbiased(arrays: Primitives, of: _Walking, steps: range) -> None:
     """A GPU takes several steps a launch. A CPU would then wait for each load in turn."""
     stride = 1 if arrays.device == "cpu" else _STEPS_PER_LAUNCH
-    ahead, whole = tuple(of.table[step:] for step in range(stride)), len(steps) // stride * stride
+    ahead = tuple(of.table[step * of.walks :] for step in range(stride))
+    whole = len(steps) // stride * stride
     for step in (*steps[:whole:stride], *steps[whole:]):
         into = ahead if step < steps.start + whole else ahead[:1]
         arrays.scatter(into, of.walks, _plain_steps, step, of, into)
@@ -229,6 +230,10 @@ def _plain_steps(walk: Any, first: Any, of: _Walking, places: tuple[Any, ...]) -
         here = of.links.target(here, _below(total, gb.random(of.seed, walk, first + len(trail))))
         trail.append(here)
     return of.cell(walk, first + 1), (*trail, *[-1] * (len(places) - len(trail)))
+
+
+def _transposed(cell: Any, of: _Walking, width: Any) -> Any:
+    return of.at(cell // width, cell % width).astype(np.int64)
 
 
 def _by_rejection(arrays: Primitives, of: _Walking, length: int) -> None:

@@ -1,7 +1,9 @@
 """Moving vertices between communities: each takes the best score in its row of A +.× S.
 
 Row v of S has one entry, in the column of v's community. Vertices take turns in a few random
-groups, so that neighbours seldom move at once and cannot swap places for ever.
+groups, so that neighbours seldom move at once and cannot swap places for ever. A community
+grows less attractive with each vertex that joins it, so of a crowd that wants the same one, only
+those go that would still gain had they come in a random order. Otherwise all would come and go.
 """
 
 from __future__ import annotations
@@ -17,7 +19,7 @@ import gblas as gb
 from gblas.algorithms._communities.network import TieNetwork, Volumes
 from gblas.primitives import Array, Edge, Primitives
 
-_GROUPS, _FEW_GROUPS = 4, 2
+_GROUPS, _FEW_GROUPS = 3, 2
 _CALM = 4  # once under one vertex in so many moves, few groups keep neighbours apart well enough
 _MOST_SWEEPS = 8
 _SETTLED = 0.01  # the share of the vertices with neighbours that may still be moving at the end
@@ -93,7 +95,9 @@ def _turns(p: Primitives, awake: Array, seed: int, groups: int) -> list[Array]:
 
 def _move(p: Primitives, state: _Labelling, rows: Array, best: tuple[Array, Array]) -> None:
     labels, left = state.labels, state.left
-    p.scatter((labels, left), rows.size, _relabelled, rows, *best, state)
+    crowds = p.zeros(labels.size, np.int64)
+    p.scatter(crowds, rows.size, _applicant, rows, *best, state, add=np.add)
+    p.scatter((labels, left), rows.size, _relabelled, rows, *best, state, crowds)
     for sums, volumes in zip(state.sums, state.volumes, strict=True):
         p.scatter(sums, 2 * rows.size, _shift, rows, left, labels, volumes, add=np.add)
 
@@ -145,8 +149,21 @@ def _choice(v: Any, best: Any, gain: Any, state: _Labelling) -> Any:
     return np.where((best >= 0) & (gain > least), best, now)
 
 
-def _relabelled(k: Any, rows: Array, keys: Array, gains: Array, state: _Labelling) -> Any:
-    return rows[k], (_choice(rows[k], keys[k], gains[k], state), state.labels[rows[k]])
+def _volume(v: Any, state: _Labelling) -> Any:
+    return sum(each[v] for each in state.volumes)
+
+
+def _applicant(k: Any, rows: Array, keys: Array, gains: Array, state: _Labelling) -> Any:
+    wants = (keys[k] >= 0) & (keys[k] != state.labels[rows[k]]) & (gains[k] > 0)
+    return (keys[k], _volume(rows[k], state)) if wants else None
+
+
+def _relabelled(k: Any, rows: Array, keys: Array, gains: Array, *rest: Any) -> Any:
+    (state, crowds), v, best, gain = rest, rows[k], keys[k], gains[k]
+    now, own, label = state.labels[v], _volume(v, state), _choice(v, best, gain, state)
+    ahead = (crowds[np.maximum(best, 0)] - own) * gb.random(state.seed, v, best)
+    is_late = (gain > 0) & (state.price * own * ahead > gain * len(state.volumes))
+    return v, (np.where(is_late, now, label), now)
 
 
 def _shift(k: Any, rows: Array, left: Array, labels: Array, volumes: Array) -> Any:

@@ -190,3 +190,16 @@ def test_communities_as_floats_with_gaps_or_from_a_generator(cpu):
     assert alg.leiden(graph, start="gaps").modularity == wanted
     with pytest.raises(ValueError, match="vertex 4 has no community"):
         alg.modularity(graph, "gaps")
+
+
+@METHODS
+def test_a_crowd_does_not_come_and_go(device, method):
+    """As on a coarse level: many heavy vertices gain by joining one light one, but only alone."""
+    twin = nx.Graph((v, v, {"weight": 500 + v}) for v in range(200))
+    twin.add_edges_from((v, 200 + v % 4) for v in range(200))
+    theirs = nx.community.modularity(twin, nx.community.louvain_communities(twin, seed=0))
+    graph = gb.Graph(gb.Matrix(nx.to_scipy_sparse_array(twin)), directed=False)
+    for seed in range(3):
+        found = method(graph, seed=seed)
+        assert found.modularity > theirs - 1e-5
+        assert len(found.sizes()) == 200

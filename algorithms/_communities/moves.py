@@ -19,7 +19,7 @@ import gblas as gb
 from gblas.algorithms._communities.network import TieNetwork, Volumes
 from gblas.primitives import Array, Edge, Primitives
 
-_GROUPS, _FEW_GROUPS = 3, 2
+_GROUPS, _FEW_GROUPS = 4, 2
 _CALM = 4  # once under one vertex in so many moves, few groups keep neighbours apart well enough
 _MOST_SWEEPS = 8
 _SETTLED = 0.01  # the share of the vertices with neighbours that may still be moving at the end

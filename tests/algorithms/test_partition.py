@@ -302,3 +302,9 @@ def test_errors(cpu, arguments, error, message):
 def test_a_matrix_has_no_vertex_attributes(cpu):
     with pytest.raises(TypeError, match="pass an array"):
         alg.partition(grid(2, 2), 2, vertex_weight="size")
+
+
+def test_weights_whose_sum_is_beyond_a_float(cpu):
+    weights = {"weight": [1e308, 1e300, 1e308, 2e300]}
+    ring = gb.Graph.from_edges([*"abcd"], [*"bcda"], attributes=weights)
+    assert alg.partition(ring, 2, vertex_weight=[1e308] * 4).cut == pytest.approx(3e300)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 import gblas as gb
+from gblas.algorithms._neighborhoods import row_lengths
 from gblas.algorithms._similarity import Direction, measure_named, neighbours_in
 from gblas.authoring import GraphInput, GraphLike, Vertex, Vertices
 from gblas.primitives import Array, Edge, Primitives, Rows
@@ -196,7 +197,7 @@ def _past_hubs(
     rows, columns = arrays.csr(sets), arrays.csr(holders)
     n, room = sets.shape[0], k + 1 + _MOST_EXCLUDED
     least = max(_HUB_DEGREE, 4 * room)
-    wide = arrays.vector(arrays.row_lengths(holders)).select(lambda degree: degree >= least)
+    wide = row_lengths(holders).select(lambda degree: degree >= least)
     if not wide.nnz or asked <= room:
         return sets, holders, arrays.full(n, np.int32(-1)), None
     to_hub = arrays.edge_map(sets, _degree_if_hub, columns, least).top(1, axis=1)

@@ -13,7 +13,7 @@ from __future__ import annotations
 import numpy as np
 
 from gblas import Matrix, Vector, intersect, matmul, union
-from gblas.algorithms._neighborhoods import row_lengths
+from gblas.algorithms._neighborhoods import is_upward, row_lengths
 from gblas.authoring import GraphInput, GraphLike, VertexResult
 from gblas.primitives import Primitives
 from gblas.semirings import plus_pair
@@ -40,9 +40,7 @@ def _upward(edges: Matrix) -> Matrix:
     if p.longest_row(edges) * edges.shape[0] <= _HUB_OVER_MEAN * edges.nnz:
         return edges.select(lambda _, i, j: i < j)
     degree = row_lengths(edges)
-    return edges.select(
-        lambda _, i, j: (degree[i] < degree[j]) | ((degree[i] == degree[j]) & (i < j))
-    )
+    return edges.select(lambda _, i, j: (i != j) & is_upward(i, j, degree[i], degree[j]))
 
 
 def _triangles_at_each(edges: Matrix) -> Vector:

@@ -10,7 +10,7 @@ from types import NoneType
 import networkx as nx
 import numpy as np
 
-from gblas import Matrix, Vector, algorithms, intersect, matmul, union
+from gblas import Matrix, Vector, algorithms, authoring, intersect, matmul, union
 from gblas.nx._conversion import Converted
 from gblas.nx._offers import ANY_LENGTHS, DIJKSTRA_LENGTHS, Arguments, Check, number, offered
 from gblas.nx._weights import Declined
@@ -48,12 +48,6 @@ def _divided(x: Vector, divisor: float) -> Vector:
     return x.apply(lambda value: value / divisor)
 
 
-def _unit(x: Vector) -> Vector:
-    """Of length 1, unless it is zero. The greatest goes first, so that no square overflows."""
-    x = _divided(x, x.apply(abs).reduce(max) or 1.0)
-    return _divided(x, math.sqrt(intersect(x, x).reduce(np.add)) or 1.0)
-
-
 def _change(old: Vector, new: Vector) -> float:
     return intersect(old, new, lambda a, b: abs(a - b)).reduce(np.add)
 
@@ -70,7 +64,7 @@ def eigenvector_centrality(
     x = _vector(graph, nstart or 1).apply(lambda value: value * scale)
     links = _links(graph, weight or None)
     for _ in range(max_iter):
-        old, x = x, _unit(union(x, matmul(x, links), np.add))
+        old, x = x, authoring.normalized(union(x, matmul(x, links), np.add))
         if _change(old, x) < graph.size * tol:
             return graph.nodes.keyed(x.to_numpy())
     raise nx.PowerIterationFailedConvergence(max_iter)
@@ -96,7 +90,7 @@ def katz_centrality(
         old, x = x, union(matmul(x, links), base, lambda walks, b: alpha * walks + b, fill=(0, 0))
         change = _change(old, x)
         if change < graph.size * tol:
-            return graph.nodes.keyed((_unit(x) if normalized else x).to_numpy())
+            return graph.nodes.keyed((authoring.normalized(x) if normalized else x).to_numpy())
         if math.isnan(change):  # the scores have overflowed
             break
     raise nx.PowerIterationFailedConvergence(max_iter)
@@ -141,7 +135,7 @@ def _singular_vector(links: Matrix, max_iter: int, tol: float) -> Vector:
         found = algorithms.hits(links, weight=True, tol=min(max(tol, 1e-10), 1e-8), **limits)
     except RuntimeError:
         raise Declined("the two greatest singular values are too close for iteration") from None
-    return _unit(found.authorities.vector)
+    return authoring.normalized(found.authorities.vector)
 
 
 def _alternated(links: Matrix, hubs: Vector, max_iter: int, tol: float) -> tuple[Vector, Vector]:
